@@ -1,0 +1,83 @@
+"""Observe, plan, converge, verify, report."""
+
+from collections.abc import Generator
+from typing import Any
+
+from pyinfra.api import deploy, operation
+
+from tfgpu import console, report
+from tfgpu.observation import Observation
+from tfgpu.operations import profile, tensorflow
+from tfgpu.planner import Plan, verification
+from tfgpu.planner.profile import entry_for
+from tfgpu.runtime import closing, pyinfra_internals
+from tfgpu.runtime.session import Session, current
+from tfgpu.settings import Settings
+
+
+def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
+    settings = Settings.from_host_data(session.host.data.dict())
+    if settings.report:
+        report.check_destination(settings.report)
+    seen, plan = session.plan(settings.place, settings)
+    session.report.take(seen, plan)
+    if plan.work is None and settings.verify != "off" and not settings.reverify:
+        # So that a dry run tells of the receipt too.
+        check = verification.check_for(seen, plan.cards, settings.verify)
+        session.report.verification = verification.reusable(seen, plan.cards, check)
+    for change in plan.changes:
+        session.say(console.describe(change))
+    return settings, seen, plan
+
+
+@operation()
+def _done() -> Generator[Any]:
+    """Tells a host that got through every phase from one whose run was cut short."""
+    session = current()
+    session.finished = pyinfra_internals.is_executing(session.host.state)
+    yield from ()
+
+
+@deploy("tfgpu")
+def install() -> None:
+    """Give the host a verified TensorFlow, as its `tfgpu_` data says, and repair what has drifted."""
+    session = current()
+    closing.watch(session.host.state)
+    try:
+        settings, seen, plan = _prepare(session)
+    except Exception as error:  # raised from here, it would stop every host
+        session.stop(error)
+        pyinfra_internals.drop_host(session.host)
+        return
+
+    # Every host goes through the same phases: pyinfra runs hosts on different branches one by one.
+    path = settings.place.path
+    tensorflow.environment(
+        name="Environment",
+        path=path,
+        version=plan.stack.tensorflow,
+        python=settings.python,
+        packages=settings.packages,
+        cuda=settings.cuda,
+        cudnn=settings.cudnn,
+        require_gpu=settings.require_gpu,
+        verify=settings.verify,
+        user=settings.user,
+    )
+    profile.entry(
+        name="Profile",
+        label=entry_for(seen.environment.path),
+        path=[f"{seen.environment.path}/bin"],
+        scope=settings.profile,
+        user=settings.user,
+        present=settings.activate,
+    )
+    tensorflow.verified(
+        name="Verification",
+        path=path,
+        level=settings.verify,
+        user=settings.user,
+        require_gpu=settings.require_gpu,
+        reverify=settings.reverify,
+    )
+    _done(name="Report")

@@ -1,0 +1,5 @@
+"""pyinfra inventory.py deploys/tf_gpu.py"""
+
+from tfgpu.deploys import install
+
+install()

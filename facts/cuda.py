@@ -1,0 +1,45 @@
+"""CUDA toolkits."""
+
+import json
+import re
+
+from tfgpu.facts.probe import Answer, UserProbe
+from tfgpu.observation import Installation
+
+
+def _version(pattern: str, text: str) -> str | None:
+    match = re.search(pattern + r"(\d+\.\d+(?:\.\d+)?)", text)
+    return match[1] if match else None
+
+
+def parse_nvcc(text: str) -> str | None:
+    """`nvcc -V`."""
+    return _version(r"release [\d.]+, V", text)
+
+
+def parse_version_file(text: str) -> str | None:
+    """version.json, or version.txt before 11.1."""
+    try:
+        return _version("^", json.loads(text)["cuda"]["version"])
+    except (ValueError, LookupError, TypeError):
+        return _version("CUDA Version ", text)
+
+
+class Toolkits(UserProbe[tuple[Installation, ...]]):
+    """Every toolkit in the usual places, in conda environments, on PATH or known to the loader."""
+
+    script = "toolkits"
+
+    def parse(self, answer: Answer) -> tuple[Installation, ...]:
+        found = []
+        for section in answer.all("toolkit"):
+            path = section.subject
+            nvcc = parse_nvcc(answer.text("nvcc", path))
+            version = (
+                parse_version_file(answer.text("version.json", path))
+                or parse_version_file(answer.text("version.txt", path))
+                or nvcc
+                or _version("^", answer.text("runtime", path))
+            )
+            found.append(Installation(path, version, section.text, nvcc))
+        return tuple(found)

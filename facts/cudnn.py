@@ -1,0 +1,32 @@
+"""cuDNN installations."""
+
+import re
+
+from tfgpu.facts.probe import Answer, UserProbe
+from tfgpu.observation import Installation
+
+
+def parse_header(text: str) -> str | None:
+    """cudnn_version.h, or cudnn.h before 8."""
+    values = dict(re.findall(r"^#define CUDNN_(MAJOR|MINOR|PATCHLEVEL)\s+(\d+)", text, re.MULTILINE))
+    return "{MAJOR}.{MINOR}.{PATCHLEVEL}".format(**values) if len(values) == 3 else None
+
+
+class Cudnns(UserProbe[tuple[Installation, ...]]):
+    """Every folder with a libcudnn: beside a toolkit, on the system, in conda or from a wheel."""
+
+    script = "cudnns"
+
+    def parse(self, answer: Answer) -> tuple[Installation, ...]:
+        found = []
+        for section in answer.all("cudnn"):
+            path = section.subject
+            # The library is what gets loaded; a header beside it may be another version's.
+            named = re.fullmatch(r"\d+(\.\d+)*", answer.text("library", path))
+            header = answer.first("header", path)
+            in_header = parse_header(header.text) if header else None
+            version = named[0] if named else None
+            if in_header and (version is None or f"{in_header}.".startswith(f"{version}.")):
+                version = in_header
+            found.append(Installation(path, version, section.text))
+        return tuple(found)

@@ -1,0 +1,21 @@
+"""Free disk space."""
+
+import re
+
+from tfgpu import observation
+from tfgpu.facts.probe import Answer, PlaceProbe
+
+
+class Disk(PlaceProbe[observation.Disk]):
+    """The free space where an environment is, or would be."""
+
+    script = "disk"
+    seconds = 60
+
+    def parse(self, answer: Answer) -> observation.Disk:
+        (free,) = answer.all("free")
+        (kib,) = re.findall(r"\d+ +\d+ +(\d+) +(?:\d+%|-) ", free.text)
+        reclaimable = int((answer.text("reclaimable").split() or ["0"])[0])
+        return observation.Disk(
+            free.subject, int(kib) // 1024, answer.first("writable") is not None, reclaimable // 1024
+        )

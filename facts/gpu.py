@@ -1,0 +1,118 @@
+"""NVIDIA cards: from the PCI bus, which needs no driver, and from nvidia-smi."""
+
+import csv
+import re
+from dataclasses import replace
+
+from tfgpu.catalog import cards
+from tfgpu.facts.probe import Answer, Probe
+from tfgpu.observation import Gpu, GpuJob, Smi
+
+# Audio, USB and switch functions share the vendor. Laptop and data-center cards are 0x0302.
+_DISPLAY_CLASSES = ("0x0300", "0x0302")
+_TIMED_OUT = ("124", "137")
+_FAILURES = {
+    "couldn't communicate with the NVIDIA driver": "driver-not-loaded",
+    "Driver/library version mismatch": "version-mismatch",
+    "couldn't find libnvidia-ml.so": "nvml-library-missing",
+    "blocked by the operating system": "access-blocked",
+    "Unable to determine the device handle": "no-device-handle",
+    "No devices were found": "no-devices",
+    "is not a valid field": "unknown-field",
+}
+
+
+def _slot(bus_id: str) -> str:
+    """As sysfs writes it: nvidia-smi pads the domain to eight digits."""
+    domain, _, rest = bus_id.lower().partition(":")
+    return f"{int(domain, 16):04x}:{rest}"
+
+
+def _match(pattern: str, text: str | None) -> str | None:
+    match = re.search(pattern, text or "")
+    return match[1] if match else None
+
+
+def parse_query(text: str) -> Smi:
+    """`nvidia-smi --query-gpu=... --format=csv`, with any fields in any order."""
+    lines = [line for line in text.splitlines() if "," in line and not line.startswith("WARNING")]
+    header, *rows = csv.reader(lines, skipinitialspace=True)
+    names = [name.partition(" [")[0].strip() for name in header]
+    gpus, driver = [], None
+    for cells in rows:
+        # A missing value is [N/A], N/A, [Not Supported] or empty.
+        row = {n: v.strip() for n, v in zip(names, cells, strict=False) if not re.match(r"\[|N/A$|$", v)}
+        driver = driver or _match(r"^(\d+(?:\.\d+)+)", row.get("driver_version"))
+        device = _match(r"(?i)^0x([0-9a-f]{4})10de", row.get("pci.device_id"))
+        memory = _match(r"^(\d+)", row.get("memory.total"))
+        gpus.append(
+            Gpu(
+                slot=_slot(row["pci.bus_id"]) if "pci.bus_id" in row else None,
+                pci_id=device and f"{cards.VENDOR}:{device.lower()}",
+                name=row.get("name"),
+                capability=_match(r"^(\d+\.\d+)$", row.get("compute_cap")),
+                uuid=row.get("uuid"),
+                memory_mib=int(memory) if memory else None,
+                mig=row["mig.mode.current"] == "Enabled" if "mig.mode.current" in row else None,
+            )
+        )
+    return Smi(driver=driver, gpus=tuple(gpus))
+
+
+def parse_banner(text: str) -> Smi:
+    """The versions that plain `nvidia-smi` prints first. From 610 it says KMD and UMD."""
+    return Smi(
+        driver=_match(r"(?i)(?:Driver|KMD) Version *: *(\d+(?:\.\d+)+)", text),
+        max_cuda=_match(r"(?i)CUDA (?:UMD )?Version *: *(\d+\.\d+)", text),
+    )
+
+
+def parse_failure(text: str) -> str:
+    return next((code for phrase, code in _FAILURES.items() if phrase in text), "failed")
+
+
+class PciGpus(Probe[tuple[Gpu, ...]]):
+    """NVIDIA cards on the PCI bus, with their names and compute capabilities. WSL shows none."""
+
+    script = "pci"
+
+    def parse(self, answer: Answer) -> tuple[Gpu, ...]:
+        gpus = []
+        for section in answer.all("device"):
+            device, kind, *driver = section.text.split()
+            pci_id = f"{cards.VENDOR}:{device.removeprefix('0x')}"
+            if kind.startswith(_DISPLAY_CLASSES):
+                bound = driver[0].rpartition("/")[2] if driver else None
+                gpus.append(Gpu(section.subject, pci_id, cards.name_of(pci_id), cards.capability_of(pci_id), bound))
+        return tuple(gpus)
+
+
+class NvidiaSmi(Probe[Smi]):
+    """The driver and the cards that nvidia-smi reports, or the way in which it fails."""
+
+    script = "smi"
+
+    def parse(self, answer: Answer) -> Smi:
+        (query,) = answer.all("query")
+        if query.status == "absent":
+            return Smi(error="absent")
+        if query.status in _TIMED_OUT:
+            return Smi(error="timeout", message="it hangs")
+        if query.ok and "," in query.text:
+            return parse_query(query.text)
+        banner = answer.first("banner")
+        message = query.text.strip().partition("\n")[0] or f"it ends with status {query.status}"
+        return replace(parse_banner(banner.text if banner else ""), error=parse_failure(query.text), message=message)
+
+
+class GpuJobs(Probe[tuple[GpuJob, ...]]):
+    """The processes that compute on a card."""
+
+    script = "jobs"
+
+    def parse(self, answer: Answer) -> tuple[GpuJob, ...]:
+        section = answer.first("jobs")
+        if section and not section.ok:
+            raise ValueError(f"nvidia-smi ends with status {section.status}")
+        rows = re.findall(r"^((?:GPU|MIG)-\S+), (\d+), (.*)$", answer.text("jobs"), re.MULTILINE)
+        return tuple(GpuJob(uuid, int(pid), name) for uuid, pid, name in rows)

@@ -1,0 +1,161 @@
+"""Probes: shell scripts that answer in sections, each a pyinfra fact, any number in one command."""
+
+import base64
+import binascii
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from pyinfra.api import FactBase
+from pyinfra.api.exceptions import FactProcessError
+
+from tfgpu import scripts
+from tfgpu.layout import Place
+
+T = TypeVar("T")
+
+# Probes run side by side. Base64 carries any byte, and its lines are short enough to be written whole.
+# The reader has a limit of its own, for a process that is stuck in the kernel and holds the pipe.
+_RUNNER = """\
+probe() {
+    { timeout -k 1 "$2" sh -c "$prelude$3" </dev/null 2>&1; printf '\\036end\\t\\n\\037%s\\n' "$?"; } 2>/dev/null |
+        timeout "$(($2 + 3))" base64 -w 400 | while IFS= read -r line; do echo "tfgpu $1 $line"; done
+}
+echo; echo "tfgpu platform $(uname -s)"
+"""
+
+
+class Unreadable(Exception):
+    """A probe did not finish, or its answer makes no sense. This never means "not installed"."""
+
+
+class Section(NamedTuple):
+    key: str
+    subject: str
+    text: str
+    status: str
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "0"
+
+
+class Answer:
+    """The sections that one probe printed."""
+
+    def __init__(self, output: str) -> None:
+        self.sections = []
+        for chunk in output.split("\x1e")[1:]:
+            header, _, rest = chunk.partition("\n")
+            key, _, subject = header.partition("\t")
+            text, _, status = rest.rpartition("\x1f")
+            self.sections.append(Section(key, subject, text, status.partition("\n")[0]))
+
+    def all(self, key: str) -> list[Section]:
+        return [section for section in self.sections if section.key == key]
+
+    def first(self, key: str, subject: str | None = None) -> Section | None:
+        return next((s for s in self.all(key) if subject in (None, s.subject)), None)
+
+    def text(self, key: str, subject: str | None = None) -> str:
+        """Empty unless the section is there and its command succeeded."""
+        section = self.first(key, subject)
+        return section.text.strip() if section and section.ok else ""
+
+    def subject(self, key: str) -> str | None:
+        section = self.first(key)
+        return section.subject or None if section else None
+
+
+@cache
+def source(name: str) -> str:
+    return (Path(__file__).parent / "probes" / name).read_text(encoding="utf-8")
+
+
+class Probe(FactBase[T]):
+    """A fact that is None when it could not be read."""
+
+    script: ClassVar[str]
+    seconds: ClassVar[int] = 20
+    reads: ClassVar[tuple[str, ...]] = ()  # the shell variables that the script takes
+
+    def parse(self, answer: Answer) -> T:
+        raise NotImplementedError
+
+    def body(self, variables: Mapping[str, str]) -> str:
+        given = {name: variables.get(name, "") for name in self.reads}
+        return scripts.assignments(given) + source(f"{self.script}.sh")
+
+    def alone(self, **variables: str) -> str:
+        return join([(self, self.body(variables))])
+
+    def command(self) -> str:
+        return self.alone()
+
+    def read(self, output: str) -> T:
+        answer = Answer(output)
+        end = answer.sections[-1] if answer.sections else None
+        if end is None or end.key != "end" or end.status in ("124", "137"):
+            raise Unreadable(f"no complete answer within {self.seconds} s")
+        if not end.ok:
+            stray = " ".join(chunk.rpartition("\x1f")[2].partition("\n")[2] for chunk in f"\n{output}".split("\x1e"))
+            raise Unreadable(f"its probe ended with status {end.status}. {stray.strip()[-300:]}".strip())
+        try:
+            return self.parse(answer)
+        except (ValueError, LookupError, TypeError) as error:
+            raise Unreadable(f"its answer makes no sense ({error})") from error
+
+    def process(self, output: list[str]) -> T:
+        try:
+            return self.read(split(output)[self.script])
+        except Unreadable as error:
+            raise FactProcessError(str(error)) from error
+
+
+class UserProbe(Probe[T]):
+    """Takes `user`: by default the SSH user, or nobody for root."""
+
+    reads: ClassVar[tuple[str, ...]] = ("user",)
+
+    def command(self, user: str = "") -> str:
+        return self.alone(user=user)
+
+
+class PlaceProbe(Probe[T]):
+    """Takes `path`: an environment's name under the default root, or its full path."""
+
+    reads: ClassVar[tuple[str, ...]] = ("root", "name", "link")
+
+    def command(self, path: str = "tf") -> str:
+        return self.alone(**Place.of(str(path)).variables)
+
+
+def join(probes: Iterable[tuple[Probe[Any], str]]) -> str:
+    """One script that runs each probe's body."""
+    prelude = scripts.assignments({"prelude": scripts.read("common.sh") + source("prelude.sh")})
+    calls = "".join(f"probe {p.script} {p.seconds} {shlex.quote(body)} &\n" for p, body in probes)
+    return f"{prelude}{_RUNNER}{calls}wait\n"
+
+
+def platform(lines: Iterable[str]) -> str | None:
+    """The kernel's name, which any POSIX host can tell."""
+    return next((line.split()[-1].lower() for line in lines if line.startswith("tfgpu platform ")), None)
+
+
+def split(lines: Iterable[str]) -> defaultdict[str, str]:
+    """Each probe's output, by its script. Anything else, such as a login banner, is dropped."""
+    parts = defaultdict(list)
+    for line in lines:
+        words = line.split()
+        if len(words) == 3 and words[0] == "tfgpu" and words[1] != "platform":
+            parts[words[1]].append(words[2])
+    outputs: defaultdict[str, str] = defaultdict(str)
+    for name, pieces in parts.items():
+        try:
+            outputs[name] = base64.b64decode("".join(pieces)).decode(errors="replace")
+        except binascii.Error:
+            continue
+    return outputs

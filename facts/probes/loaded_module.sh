@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+show banner /proc/driver/nvidia/version
+show version /sys/module/nvidia/version

@@ -1,0 +1,60 @@
+# shellcheck shell=sh
+# What probes answer with. A section is: RS, key, TAB, subject, newline, text, US, status.
+# The status is the command's, or `absent`; probe.py reads these.
+
+# say KEY SUBJECT [TEXT [STATUS]]
+say() { printf '\036%s\t%s\n%s\037%s\n' "$1" "$2" "${3-}" "${4-0}"; }
+
+# run KEY SUBJECT COMMAND...
+run() {
+    printf '\036%s\t%s\n' "$1" "$2"
+    shift 2
+    "$@" 2>&1
+    printf '\037%s\n' "$?"
+}
+
+# show KEY FILE
+show() { if [ -f "$2" ]; then run "$1" "$2" head -c 262144 "$2"; else say "$1" "$2" '' absent; fi; }
+
+# program NAME: where it is, unless root must not run it.
+program() { _program=$(command -v "$1") && ! unsafe "$_program" >/dev/null && echo "$_program"; }
+
+# Where NVIDIA's tools and libraries are under WSL2; it is not on root's PATH.
+PATH=$PATH:/usr/lib/wsl/lib
+
+# The folders that may hold a toolkit or a cuDNN, one a line. Only the user's own home is read:
+# the others may be automounted.
+prefixes() {
+    find_user
+    _home=$(getent passwd "$user" | cut -d: -f6)
+    {
+        printf '%s\n' /usr /usr/local /usr/local/cuda* /usr/lib/cuda /opt/*cud* /opt/nvidia/*cud* \
+            /opt/nvidia/hpc_sdk/*/*/cuda/* "$_home"/cud* "$_home"/.local/cud* "${CUDA_HOME-}" "${CUDA_PATH-}" \
+            /opt/tfgpu/cuda/* "$_home"/.local/share/tfgpu/cuda/*
+        for _base in /opt/*conda* /opt/*forge* "$_home"/*conda* "$_home"/*forge* "$_home"/*mamba* "$_home"/.conda; do
+            printf '%s\n' "$_base" "$_base"/envs/*
+        done
+        [ ! -f "$_home/.conda/environments.txt" ] || cat "$_home/.conda/environments.txt"
+        # Whatever the shell or the loader would find.
+        _nvcc=$(command -v nvcc) && dirname "$(readlink -f "$_nvcc")" | sed 's,/bin$,,'
+        { ldconfig -p | sed -n 's,.*libcud\(art\|nn\)\.so.* => \(.*\)/[^/]*$,\2,p'; echo "${LD_LIBRARY_PATH-}" | tr : '\n'; } |
+            sed 's,\(/targets/[^/]*\)\?/lib\(64\)\?\(/x86_64-linux-gnu\)\?/*$,,'
+    } 2>/dev/null | grep '^/' | xargs -rd '\n' readlink -e | awk '!seen[$0]++'
+}
+
+# origin PREFIX: how its CUDA files came there.
+origin() {
+    case $1 in
+    */site-packages/* | */dist-packages/*) echo wheel && return ;;
+    /usr | /usr/lib/cuda | /usr/lib/nvidia-cuda-toolkit) echo distro && return ;;
+    esac
+    if [ -d "$1/conda-meta" ]; then
+        echo conda
+    elif [ -e "$1/bin/cuda-uninstaller" ] || ls "$1"/bin/uninstall_cuda* >/dev/null 2>&1; then
+        echo runfile
+    elif grep -qsxF "$1" /var/lib/dpkg/info/cuda-*.list || rpm -qf "$1" >/dev/null 2>&1; then
+        echo package
+    else
+        echo unknown
+    fi
+}

@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+smi=$(program nvidia-smi) || { say query '' '' absent && exit; }
+fields=pci.bus_id,pci.device_id,uuid,name,driver_version,memory.total
+# Older drivers reject the whole query over one field that they lack.
+for newer in ,mig.mode.current,compute_cap ,mig.mode.current ''; do
+    answer=$(timeout -k 1 10 "$smi" "--query-gpu=$fields$newer" --format=csv 2>&1)
+    status=$?
+    [ "$status" = 2 ] || break
+done
+say query '' "$answer" "$status"
+# One that crashes may still print its banner.
+case $status in 0 | 124 | 137) ;; *) run banner '' timeout -k 1 5 "$smi" ;; esac

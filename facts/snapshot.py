@@ -1,0 +1,74 @@
+"""Every probe in one command, and their answers as one Observation."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tfgpu import observation
+from tfgpu.facts import cuda, cudnn, disk, driver, gcc, gpu, probe, profile, python, system, tensorflow
+from tfgpu.findings import Failure
+from tfgpu.observation import Observation
+
+#: By the field of Observation that each fills.
+PROBES: dict[str, probe.Probe[Any]] = {
+    "environment": tensorflow.Environment(),  # the slowest starts first
+    "smi": gpu.NvidiaSmi(),
+    "jobs": gpu.GpuJobs(),
+    "pythons": python.Pythons(),
+    "system": system.System(),
+    "accounts": system.Accounts(),
+    "pci": gpu.PciGpus(),
+    "loaded_module": driver.LoadedModule(),
+    "disk_module": driver.ModuleOnDisk(),
+    "libraries": driver.DriverLibraries(),
+    "toolkits": cuda.Toolkits(),
+    "cudnns": cudnn.Cudnns(),
+    "compilers": gcc.Compilers(),
+    "disk": disk.Disk(),
+    "profiles": profile.ProfileEntries(),
+}
+_ESSENTIAL = ("system", "accounts", "environment")
+
+
+class Snapshot:
+    """Remembers each probe's answer by its arguments, and asks the host only for the rest."""
+
+    def __init__(self, run: Callable[[str, int], list[str]]) -> None:
+        self._run = run
+        self._answers: dict[str, Any] = {}
+
+    def drop(self) -> None:
+        self._answers.clear()
+
+    def observe(self, variables: Mapping[str, str]) -> Observation:
+        bodies = {field: fact.body(variables) for field, fact in PROBES.items()}
+        missing = [(PROBES[field], body) for field, body in bodies.items() if body not in self._answers]
+        if missing:
+            lines = self._run(probe.join(missing), max(fact.seconds for fact, _ in missing) + 15)
+            platform = probe.platform(lines)
+            if platform not in ("linux", None):
+                return _foreign(platform)
+            outputs = probe.split(lines)
+            for fact, body in missing:
+                try:
+                    self._answers[body] = fact.read(outputs[fact.script])
+                except probe.Unreadable as error:
+                    self._answers[body] = error
+        answers = {field: self._answers[body] for field, body in bodies.items()}
+        unreadable = {field: str(a) for field, a in answers.items() if isinstance(a, probe.Unreadable)}
+        for field in _ESSENTIAL:
+            if field in unreadable:
+                raise Failure(
+                    "unreadable",
+                    f"Could not read the host's {field}: {unreadable[field]}",
+                    "tfgpu needs GNU coreutils, findutils and an awk. Look for a hung disk or mount, too.",
+                )
+        return Observation(**{f: a for f, a in answers.items() if f not in unreadable}, unreadable=unreadable)
+
+
+def _foreign(platform: str) -> Observation:
+    """A Mac or a BSD: the probes do not run there, and the planner needs no more to refuse it."""
+    return Observation(
+        observation.System(platform, platform, "", architecture="any CPU"),
+        observation.Accounts("", False, ""),
+        observation.Environment("", ""),
+    )

@@ -1,0 +1,150 @@
+"""Our TensorFlow environments, file by file. Nothing in them is run to look."""
+
+import base64
+import hashlib
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from tfgpu import observation, scripts
+from tfgpu.facts.probe import Answer, PlaceProbe, source
+from tfgpu.layout import FORMAT
+from tfgpu.observation import Damage, Generation, Package
+
+Scan = Mapping[str, list[list[str]]]
+
+
+def _json(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _hashes(answer: Answer, key: str) -> dict[str, str]:
+    """sha256sum's lines, by path. It fails over one missing file, and still lists the rest."""
+    section = answer.first(key)
+    lines = re.findall(r"^([0-9a-f]{64})  (.*)$", section.text if section else "", re.MULTILINE)
+    return {path: digest for digest, path in lines}
+
+
+def _name(folder: str) -> str:
+    return canonicalize_name(folder.partition("-")[0])
+
+
+def _damage(scan: Scan, hashes: Mapping[str, str]) -> dict[str, list[Damage]]:
+    found = defaultdict(list)
+
+    def add(folder: str, path: str, problem: str) -> None:
+        found[folder].append(Damage(path.partition("/site-packages/")[2] or path, problem))
+
+    for folder, path, size, wanted in scan["damage"]:
+        if size == "missing":
+            add(folder, path, "is missing")
+        else:
+            add(
+                folder,
+                path,
+                "was overwritten" if size == wanted else f"is {size} bytes" + f", not {wanted}" * bool(wanted),
+            )
+    as_recorded = {
+        path: "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("=")
+        for path, digest in hashes.items()
+    }
+    sound = {path for _, path, recorded in scan["suspect"] if as_recorded.get(path) == recorded}
+    for folder, path, _ in scan["suspect"]:
+        if path not in sound and len(found[folder]) < 5:
+            add(folder, path, "was overwritten")
+    return found
+
+
+def _packages(scan: Scan, hashes: Mapping[str, str]) -> tuple[Package, ...]:
+    damage = _damage(scan, hashes)
+    return tuple(
+        Package(
+            name=_name(folder),
+            version=folder.partition("-")[2].removesuffix(".dist-info"),
+            folder=folder,
+            size_mib=int(size) >> 20,
+            damage=tuple(damage.get(folder, ())),
+            requires=tuple(row[1].strip() for row in scan["requires"] if row[0] == folder),
+            overwrites=tuple(_name(row[1]) for row in scan["overwrites"] if row[0] == folder),
+            from_index=[folder] not in scan["direct"],
+        )
+        for folder, size in sorted(scan["package"])
+    )
+
+
+def _hook_damage(hashes: Mapping[str, str]) -> Damage | None:
+    found = {posixpath.basename(path): digest for path, digest in hashes.items()}
+    for name, text in scripts.hook_files().items():
+        if found.get(name) != hashlib.sha256(text.encode()).hexdigest():
+            return Damage(name, "differs from ours" if name in found else "is missing")
+    return None
+
+
+def _venv_damage(answer: Answer) -> Damage | None:
+    if missing := answer.subject("missing"):
+        return Damage(missing, "is missing or leads nowhere")
+    config = dict(re.findall(r"^([\w-]+) *= *(.*)$", answer.text("venv"), re.MULTILINE))
+    if "home" not in config or config.get("include-system-site-packages") != "false":
+        return Damage("pyvenv.cfg", "is missing or was changed")
+    return None
+
+
+def _generation(answer: Answer, path: str, scan: Scan) -> Generation:
+    record = _json(answer.text("record")) or {}
+    hashes = _hashes(answer, "hashes")
+    lock_is_sound = "requirements.lock" in hashes and record.get("lock") == hashes["requirements.lock"]
+    number = record.get("format")
+    known = isinstance(number, int) and (number > FORMAT or lock_is_sound)
+    unreadable = [posixpath.join(path, row[0]) for row in scan["unreadable"]]
+    return Generation(
+        path=path,
+        format=number if known else None,
+        python=record.get("python"),
+        requested=tuple(record.get("packages", ())),
+        # With no record to say otherwise, the lock is believed.
+        lock={row[0]: row[1] for row in scan["lock"]} if lock_is_sound or not record else {},
+        packages=_packages(scan, _hashes(answer, "suspects")),
+        interpreter=answer.subject("interpreter"),
+        venv_damage=_venv_damage(answer),
+        hook_damage=_hook_damage(hashes),
+        unreadable=answer.subject("unreadable") or next(iter(unreadable), None),
+    )
+
+
+class Environment(PlaceProbe[observation.Environment]):
+    """One of our environments: its lock, its packages, their damaged files, and its receipt."""
+
+    script = "environments"
+    seconds = 300  # a cold NFS mount, or a large library to hash
+
+    def body(self, variables: Mapping[str, str]) -> str:
+        return scripts.assignments({"scanner": source("scan.awk")}) + super().body(variables)
+
+    def parse(self, answer: Answer) -> observation.Environment:
+        scan: defaultdict[str, list[list[str]]] = defaultdict(list)
+        section = answer.first("scan")
+        for line in section.text.split("\n") if section else ():
+            kind, *values = line.split("\t")
+            scan[kind].append(values)
+        path = answer.subject("generation")
+        unsafe = [posixpath.join(path or "", row[0]).rstrip("/") for row in scan["unsafe"]]
+        link: Any = answer.subject("link") or "absent"
+        return observation.Environment(
+            root=answer.all("root")[0].subject,
+            path=answer.all("path")[0].subject,
+            link=link,
+            generation=_generation(answer, path, scan) if path else None,
+            receipt=_json(answer.text("receipt")),
+            revision=answer.text("revision"),
+            unsafe=answer.subject("unsafe") or next(iter(unsafe), None),
+            closed=answer.subject("closed"),
+        )

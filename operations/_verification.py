@@ -1,0 +1,71 @@
+"""One run of verify.py on a host: what it is given, and what its output means."""
+
+import json
+import re
+import signal
+
+from tfgpu import catalog, scripts
+from tfgpu.findings import Failure
+from tfgpu.layout import Place
+from tfgpu.observation import Observation
+from tfgpu.planner import Plan, verification
+from tfgpu.report import now
+from tfgpu.runtime import jobs, shell
+from tfgpu.runtime.session import Session
+from tfgpu.settings import Settings
+
+
+def _said(output: str, word: str) -> str | None:
+    found = re.findall(rf"^tfgpu {word} ?(.*)$", output, re.MULTILINE)
+    return str(found[-1]) if found else None
+
+
+def explain(output: str) -> str | None:
+    """Why the check failed, or None if it passed."""
+    status = int(_said(output, "exit") or 1)
+    if status == 0 and _said(output, "passed") is not None:
+        return None
+    cause = _said(output, "error")
+    if cause is None:
+        cause = f"Python ended with status {status}"
+        if status == 124:
+            cause = "it ran out of time"
+        elif status - 128 in signal.valid_signals():
+            cause = f"Python was killed by {signal.Signals(status - 128).name}"
+    # TensorFlow names the real cause only in its log.
+    logged = re.findall(r"^(?:[EFW]\d{4} .*?\] |[\d :.-]+ [EFW] .*?\] |tfgpu: )(.*)$", output, re.MULTILINE)
+    clues = [line for line in logged if re.search("(?i)cuda|cudnn|dlopen|ptx|librar|check failed", line)]
+    clues = [line for line in clues if not re.search("Unable to register|TensorRT|libnvinfer", line)]
+    stage = _said(output, "stage")
+    if stage is None:
+        clues = [line for line in output.splitlines() if line.strip() and not line.startswith("tfgpu ")][-2:]
+    return "\n".join([f"{stage or 'starting Python'}: {cause}", *(line[:300] for line in clues[:2])])
+
+
+class Run:
+    def __init__(self, seen: Observation, plan: Plan, level: str) -> None:
+        self.check = check = verification.check_for(seen, plan.cards, level)
+        self.user = seen.accounts.user
+        xla = catalog.rule("xla_check", plan.stack.tensorflow)
+        argument = json.dumps({"level": level, "gpus": check.gpus, "busy": check.busy, "xla": xla})
+        self.variables = {"user": self.user, "level": level, "check": argument}
+        self.files = {"verify.py": scripts.read("verify.py")}
+
+    def conclude(self, session: Session, place: Place, settings: Settings, result: jobs.Result, outcome: str) -> None:
+        """Store a receipt, or raise Failure. `outcome` says where a failure leaves the host."""
+        check = self.check
+        if check.level == "off":
+            return
+        if cause := explain(result.files.get("out.verify", "")):
+            raise Failure(
+                "verification-failed",
+                f"Verification as {self.user} failed at {cause}",
+                f"{outcome} Its output is in {result.log_path} on the host. "
+                "If nvidia-smi works for that user, try another tfgpu_tensorflow.",
+            )
+        passed = verification.Verification("devices" if check.busy else check.level, check.gpus, now())
+        seen, plan = session.plan(place, settings)
+        session.verified[seen.environment.path] = passed
+        receipt = json.dumps(verification.receipt(seen, plan.cards, passed))
+        variables = {**place.variables, "receipt": receipt, "revision": seen.environment.revision}
+        shell.run(session.host, shell.compose(variables, "receipt.sh"))

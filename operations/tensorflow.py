@@ -1,0 +1,121 @@
+"""A TensorFlow environment, and the proof that it computes."""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
+
+from pyinfra.api import operation
+
+from tfgpu import scripts
+from tfgpu.findings import Finding, Refusal
+from tfgpu.layout import Place
+from tfgpu.operations import _verification
+from tfgpu.operations._environment import Converger
+from tfgpu.planner import environment as environments
+from tfgpu.planner import verification
+from tfgpu.runtime import jobs
+from tfgpu.runtime.session import Session, steps
+from tfgpu.settings import Settings
+
+# These operations leave the driver and the profile to others.
+_ALONE = {"driver": "keep", "profile": "none"}
+
+
+@operation()
+def environment(
+    path: str = "tf",
+    version: str = "auto",
+    python: str = "auto",
+    packages: Sequence[str] = (),
+    cuda: str = "auto",
+    cudnn: str = "auto",
+    require_gpu: bool = True,
+    verify: str = "compute",
+    user: str | None = None,
+) -> Generator[Any]:
+    """Keep a locked TensorFlow environment with its CUDA wheels, and repair what drifts.
+
+    A change of version is built beside the old environment, verified, and then switched to.
+
+    + path: the environment's full path, or a name under the default root
+    + version, python, packages, cuda, cudnn, require_gpu, verify, user: as the `tfgpu_` settings,
+      where `version` is `tfgpu_tensorflow`
+
+    **Example:**
+
+        tensorflow.environment(path="/opt/tf", version="2.19.1")
+    """
+
+    def decide(session: Session) -> Callable[[], None] | str:
+        place = Place.of(str(path))
+        versions = {"tensorflow": version, "python": python, "cuda": cuda, "cudnn": cudnn, "packages": packages}
+        settings = Settings.read({**_ALONE, **versions, "require_gpu": require_gpu, "verify": verify, "user": user})
+        seen, plan = session.plan(place, settings)
+        if plan.work is None and plan.solution.python.bring is None:
+            return f"{seen.environment.path} has TensorFlow {plan.stack.tensorflow}, and every file is as installed"
+        return Converger(session, place, settings).run
+
+    yield from steps(decide)
+
+
+class _Verifier:
+    def __init__(self, session: Session, place: Place, settings: Settings) -> None:
+        self.session, self.place, self.settings = session, place, settings
+
+    def settled(self) -> str | None:
+        """Why no check is needed now."""
+        session = self.session
+        seen, plan = session.plan(self.place, self.settings)
+        check = verification.check_for(seen, plan.cards, self.settings.verify)
+        passed = session.verified.get(seen.environment.path)
+        if passed and not check.busy and passed.level != check.level:
+            passed = None
+        if passed is None and not self.settings.reverify and plan.work is None:
+            passed = verification.reusable(seen, plan.cards, check)
+        session.report.verification = passed
+        if passed is None:
+            return None
+        if check.warning and passed.level != check.level:
+            session.report.findings.append(check.warning)
+        return f"verified at {passed.at}, and nothing has changed since"
+
+    def step(self) -> bool:
+        if self.settled():
+            return True
+        seen, plan = self.session.plan(self.place, self.settings)
+        if seen.environment.generation is None:
+            raise Refusal("no-environment", f"{seen.environment.path} does not exist.", "Install it first.")
+        # A job writes under the root, and as root it may run the environment's own Python.
+        environments.check_runnable(seen)
+        run = _verification.Run(seen, plan, self.settings.verify)
+        script = scripts.read("verify.sh") + 'rm -f "$state/$name.receipt"; verify "$link" || true; finish ok\n'
+        result = jobs.run(self.session, self.place, seen, script, run.variables, run.files)
+        run.conclude(self.session, self.place, self.settings, result, "The environment stays in place, unverified.")
+        return False
+
+
+@operation()
+def verified(
+    path: str = "tf", level: str = "compute", user: str | None = None, require_gpu: bool = True, reverify: bool = False
+) -> Generator[Any]:
+    """Prove that one of our environments computes on every GPU, unless its receipt still holds.
+
+    + path: as for `environment`
+    + level: `compute`, `devices` or `off`
+    + user, require_gpu, reverify: as the `tfgpu_` settings
+
+    **Example:**
+
+        tensorflow.verified(path="/opt/tf", user="student")
+    """
+
+    def decide(session: Session) -> Callable[[], None] | str:
+        given = {"verify": level, "user": user, "require_gpu": require_gpu, "reverify": reverify}
+        settings = Settings.read({**_ALONE, **given})
+        if settings.verify == "off":
+            message = "tfgpu_verify is off, so nothing shows that this TensorFlow works."
+            session.report.findings.append(Finding("not-verified", "info", message, ""))
+            return "verification is off"
+        verifier = _Verifier(session, Place.of(str(path)), settings)
+        return verifier.settled() or (lambda: jobs.until_done(verifier.step))
+
+    yield from steps(decide)

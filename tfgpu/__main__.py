@@ -1,0 +1,3 @@
+from tfgpu.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,158 @@
+"""Versions and package names, read from data/ on first use. A converged rerun reads only what it needs."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tfgpu.catalog.records import Architecture, Branch, Cudnn, Release, Stock, Tool, Toolkit, WheelSet
+from tfgpu.observation import System
+from tfgpu.versions import major, matches, parse
+
+DATA = Path(__file__).parent / "data"
+
+
+@cache
+def table(name: str) -> Any:
+    # The base loader keeps every value text, so that 2.10 is not 2.1.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    return yaml.load((DATA / f"{name}.yaml").read_bytes(), loader)
+
+
+def _pythons(text: str | None) -> tuple[str, ...]:
+    if not text:
+        return ()
+    ends = [parse(end).minor for end in text.split("-")]
+    return tuple(f"3.{number}" for number in range(ends[0], ends[-1] + 1))
+
+
+def _by_platform(row: dict[str, Any]) -> dict[str, str]:
+    return {platform: row[platform] for platform in ("linux", "windows") if platform in row}
+
+
+@cache
+def releases() -> tuple[Release, ...]:
+    """Every patch release of TensorFlow, newest first."""
+    found = []
+    for row in table("tensorflow")["releases"]:
+        needs = row["needs"]
+        found += [
+            Release(
+                version=version,
+                pythons=_pythons(pythons),
+                windows_pythons=_pythons(row.get("windows", {}).get(version)),
+                cuda=needs["cuda"],
+                exact_cuda="exact_cuda" in needs,
+                cudnn_min=needs["cudnn_min"],
+                exact_cudnn="exact_cudnn" in needs,
+                cudnn=needs["cudnn"],
+                capability=needs["capability"],
+                windows_capability=needs.get("windows_capability", needs["capability"]),
+                glibc=needs["glibc"],
+                wheels=tuple(needs.get("wheels", ())),
+            )
+            for version, pythons in row["linux"].items()
+        ]
+    return tuple(reversed(found))
+
+
+def rule(name: str, version: str) -> bool:
+    """Whether one of the rules in tensorflow.yaml holds for a release."""
+    return matches(version, table("tensorflow")["rules"][name])
+
+
+def _additions(rows: list[dict[str, Any]], version: str) -> list[str]:
+    return [requirement for row in rows if matches(version, row["when"]) for requirement in row["add"]]
+
+
+def pins(version: str) -> list[str]:
+    return _additions(table("tensorflow")["pins"], version)
+
+
+def collectives(version: str) -> list[str]:
+    return _additions(table("wheels")["collectives"], version)
+
+
+def wheel_set(cuda: str) -> WheelSet:
+    row = table("wheels")["sets"][cuda]
+    return WheelSet(int(row["mib"]), tuple(row["packages"]))
+
+
+@cache
+def toolkits() -> dict[str, Toolkit]:
+    """By version, oldest first."""
+    data = table("cuda")
+    return {
+        row["version"]: Toolkit(
+            version=row["version"],
+            driver=_by_platform(row),
+            floor=_by_platform(data["major_floors"].get(str(major(row["version"])), row)),
+            gcc=row["gcc"],
+            gcc_max=row.get("gcc_max", row["gcc"]),
+            min_capability=row["capability"][0],
+            max_capability=row["capability"][1],
+            glibc=row.get("glibc"),
+            conda="conda" in row,
+        )
+        for row in data["toolkits"]
+    }
+
+
+@cache
+def cudnns() -> tuple[Cudnn, ...]:
+    """Oldest first."""
+    rows = table("cudnn")["releases"]
+    return tuple(Cudnn(row["version"], tuple(row["cuda"]), tuple(row.get("wheel", ()))) for row in rows)
+
+
+def _last_reached(rows: list[dict[str, str]], key: str, value: str) -> dict[str, str]:
+    """The last row whose `key` is at most `value`, or an empty one."""
+    return next((row for row in reversed(rows) if parse(row[key]) <= parse(value)), {})
+
+
+def lowest_capability_of_cudnn(version: str) -> str:
+    return _last_reached(table("cudnn")["capability_floors"], "from", version).get("capability", "0")
+
+
+def oldest_cudnn_for(capability: str) -> str:
+    return _last_reached(table("cudnn")["card_floors"], "capability", capability).get("cudnn", "0")
+
+
+@cache
+def architecture(capability: str) -> Architecture:
+    rows = table("drivers")["architectures"]
+    row: dict[str, Any] = _last_reached(rows, "from", capability) or rows[0]
+    return Architecture(row["name"], row["from"], row.get("first"), row.get("last"), tuple(row["modules"]))
+
+
+@cache
+def branches() -> tuple[Branch, ...]:
+    """Oldest first."""
+    return tuple(
+        Branch(row["branch"], _by_platform(row), tuple(row["modules"]), "long_term" in row)
+        for row in table("drivers")["branches"]
+    )
+
+
+@cache
+def stocks() -> dict[str, Stock]:
+    return {
+        name: Stock(
+            name, row["python"], row["glibc"], row["gcc"], tuple(row["gccs"]), row.get("cuda"), tuple(row["repo"])
+        )
+        for name, row in table("systems")["systems"].items()
+    }
+
+
+def stock_of(system: System) -> Stock | None:
+    """The supported release that a system is, or derives from. None for any other system."""
+    data = table("systems")
+    names = [f"{system.id}:{system.version}", *(data["codenames"].get(name) for name in system.codenames)]
+    if {system.id, *system.like} & set(data["rhel_family"]):
+        names.append(f"rhel:{system.version.partition('.')[0]}")
+    return next((stocks()[name] for name in names if name in stocks()), None)
+
+
+def tool(name: str) -> Tool:
+    return Tool(name, **table("tools")[name])

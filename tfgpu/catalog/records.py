@@ -1,0 +1,99 @@
+"""The rows of the catalog. Each data file explains its fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tfgpu.versions import major, minor
+
+
+@dataclass(frozen=True)
+class Release:
+    """One patch release of TensorFlow."""
+
+    version: str
+    pythons: tuple[str, ...]
+    windows_pythons: tuple[str, ...]  # empty: no GPU build for Windows
+    cuda: str
+    exact_cuda: bool
+    cudnn_min: str
+    exact_cudnn: bool
+    cudnn: str
+    capability: str
+    windows_capability: str
+    glibc: str
+    wheels: tuple[str, ...]
+
+    @property
+    def series(self) -> str:
+        return minor(self.version)
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    version: str
+    driver: Mapping[str, str]  # platform -> the driver that came with it
+    floor: Mapping[str, str]  # platform -> the oldest driver that runs its native code
+    gcc: str
+    gcc_max: str
+    min_capability: str
+    max_capability: str
+    glibc: str | None
+    conda: bool
+
+
+@dataclass(frozen=True)
+class Cudnn:
+    version: str
+    cuda: tuple[str, ...]
+    wheel: tuple[str, ...]
+
+    def serves(self, toolkit: str, as_wheel: bool) -> bool:
+        return bool({toolkit, str(major(toolkit))} & set(self.wheel if as_wheel else self.cuda))
+
+
+@dataclass(frozen=True)
+class WheelSet:
+    mib: int
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    capability: str
+    first_branch: str | None
+    last_branch: str | None
+    modules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    newest: Mapping[str, str]  # platform -> version, where known
+    modules: tuple[str, ...]
+    long_term: bool
+
+
+@dataclass(frozen=True)
+class Stock:
+    """A stock install of one distribution release."""
+
+    name: str  # debian:12
+    python: str
+    glibc: str
+    gcc: str
+    gccs: tuple[str, ...]
+    cuda: str | None
+    repo: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    version: str
+    archive: str
+    program: str
+
+    @property
+    def filename(self) -> str:
+        return f"{self.name}-{self.version}"

@@ -1,0 +1,86 @@
+"""The `tfgpu` command. Exit status: 0 planned, 1 refused, 2 bad usage."""
+
+import argparse
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from tfgpu import console, planner
+from tfgpu.catalog import cards
+from tfgpu.findings import Finding, Refusal
+from tfgpu.planner import stock
+from tfgpu.report import HostReport
+from tfgpu.settings import PREFIX, Settings
+
+
+def _gpu(text: str) -> str:
+    try:
+        pci_id = cards.find(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not pci_id.startswith(cards.VENDOR):
+        raise argparse.ArgumentTypeError(f"{pci_id} is not an NVIDIA card; their ids start with {cards.VENDOR}:")
+    return pci_id
+
+
+def _driver(text: str) -> str:
+    if not re.fullmatch(r"\d{3}(\.\d+){0,2}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a driver version, such as 580.95.05")
+    return text
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE, such as tensorflow=2.19")
+    key = key.strip().removeprefix(PREFIX)
+    if not value.startswith(("[", "{", '"')):
+        return key, value  # so versions stay text
+    try:
+        return key, json.loads(value)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"the value of {key} is not JSON: {error}") from None
+
+
+def _plan(arguments: argparse.Namespace) -> int:
+    host = HostReport()
+    try:
+        settings = Settings.read(dict(arguments.set))
+        try:
+            seen = stock.observe(arguments.os, arguments.gpu, settings.place, arguments.wsl, arguments.driver)
+        except ValueError as error:
+            arguments.parser.error(str(error))
+        plan = planner.plan(seen, settings)
+    except Refusal as refusal:
+        host.stop(refusal)
+    else:
+        host.take(seen, plan)
+        if plan.unbuilt:
+            finding = plan.unbuilt.finding
+            host.findings.append(Finding(finding.code, "warning", finding.message, finding.fix))
+    print(json.dumps(host.to_json(), indent=2) if arguments.json else console.render("plan", host))
+    return int(host.status == "refused")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tfgpu", description="To install, run: pyinfra INVENTORY tfgpu.deploys.install"
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    about = "show the stack that a stock install would get; needs no host"
+    plan = commands.add_parser("plan", help=about, description=about)
+    plan.set_defaults(run=_plan, parser=plan)
+    add = plan.add_argument
+    add("--os", required=True, metavar="ID:VERSION", help="ubuntu:24.04, debian:12, rocky:9, windows:10, ...")
+    add("--gpu", action="append", default=[], type=_gpu, metavar="PCI_ID|NAME", help="once for each card")
+    add("--wsl", action="store_true", help="the system runs in WSL2")
+    add("--driver", type=_driver, metavar="VERSION", help="the driver that is installed (default: none)")
+    add("--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="a setting, without tfgpu_")
+    add("--json", action="store_true", help="print a host entry of the report")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    return int(arguments.run(arguments))

@@ -1,0 +1,42 @@
+"""What a run has to say about a host: changes, findings, and the two ways a host stops."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Component = Literal["driver", "gcc", "cuda", "cudnn", "profile", "python", "environment", "kernels", "wsl", "docker"]
+
+
+@dataclass(frozen=True)
+class Change:
+    component: Component
+    observed: str
+    wanted: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Literal["error", "warning", "info"]
+    message: str
+    fix: str
+
+
+class HostError(Exception):
+    """Ends the run for one host, and for no other."""
+
+    def __init__(self, code: str, message: str, fix: str) -> None:
+        super().__init__(f"{message} {fix}")
+        self.finding = Finding(code, "error", message, fix)
+
+
+class Refusal(HostError):
+    """What was asked cannot be done on this host as it is."""
+
+
+class Failure(HostError):
+    """A step was tried, and did not work."""
+
+
+def not_built(step: str, fix: str) -> Refusal:
+    return Refusal("not-built", f"This plan needs a step that tfgpu cannot do yet: {step}.", fix)

@@ -1,0 +1,208 @@
+"""Plain records of what a host has. Facts make them, and the planner reads them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+
+class Record:
+    def to_json(self: Any) -> dict[str, Any]:
+        """How `pyinfra HOST fact` prints a record."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class System(Record):
+    platform: str  # linux, windows, darwin, ...
+    id: str
+    version: str
+    architecture: str = "x86_64"
+    glibc: str | None = None
+    avx: bool = True
+    wsl: int | None = None
+    like: tuple[str, ...] = ()
+    codenames: tuple[str, ...] = ()  # its own, then its base's
+    kernel: str | None = None
+    kernel_gcc: str | None = None
+    boot_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Accounts(Record):
+    """Who runs the commands, and whom the environment is for."""
+
+    name: str
+    is_root: bool
+    user: str
+    user_exists: bool = True
+
+
+@dataclass(frozen=True)
+class Gpu(Record):
+    slot: str | None = None
+    pci_id: str | None = None  # 10de:2684
+    name: str | None = None
+    capability: str | None = None
+    kernel_driver: str | None = None
+    uuid: str | None = None
+    memory_mib: int | None = None
+    mig: bool | None = None
+
+
+@dataclass(frozen=True)
+class Smi(Record):
+    """What nvidia-smi says. `gpus` is None when it could not list them."""
+
+    error: str | None = None  # absent, timeout, version-mismatch, ...
+    message: str | None = None
+    driver: str | None = None
+    max_cuda: str | None = None
+    gpus: tuple[Gpu, ...] | None = None
+
+
+@dataclass(frozen=True)
+class GpuJob(Record):
+    gpu_uuid: str
+    pid: int
+    name: str
+
+
+@dataclass(frozen=True)
+class KernelModule(Record):
+    """The nvidia module. `version` is None when there is none."""
+
+    version: str | None = None
+    flavour: str | None = None  # open or proprietary
+    gcc: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Library(Record):
+    name: str  # libcuda.so.1
+    path: str
+    version: str | None
+    stamp: str = ""  # size and modification time
+
+
+@dataclass(frozen=True)
+class Installation(Record):
+    """A CUDA toolkit or a cuDNN. `version` is None when its files do not say."""
+
+    path: str
+    version: str | None
+    origin: str  # runfile, package, distro, conda, wheel, unknown
+    nvcc: str | None = None
+
+
+@dataclass(frozen=True)
+class Compiler(Record):
+    path: str
+    version: str
+    cxx: bool  # whether the matching g++ is there
+
+
+@dataclass(frozen=True)
+class Python(Record):
+    path: str
+    version: str | None
+    origin: Literal["system", "tfgpu", "other"]
+    problem: str | None = None  # why no environment can be built on it
+    real_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Damage(Record):
+    path: str
+    problem: str  # "is missing", "is 0 bytes, not 1024", ...
+
+
+@dataclass(frozen=True)
+class Package(Record):
+    name: str
+    version: str
+    folder: str  # its .dist-info
+    size_mib: int = 0
+    damage: tuple[Damage, ...] = ()  # the first few
+    # The rest is read only for packages that are not in the lock.
+    requires: tuple[str, ...] = ()
+    overwrites: tuple[str, ...] = ()  # locked packages whose files it claims
+    from_index: bool = True
+
+
+@dataclass(frozen=True)
+class Generation(Record):
+    """One build of an environment."""
+
+    path: str
+    format: int | None = None  # None: its record or its lock is missing or damaged
+    python: str | None = None  # the minor version that it was built for
+    requested: tuple[str, ...] = ()  # tfgpu_packages when it was built
+    lock: Mapping[str, str] = field(default_factory=dict)
+    packages: tuple[Package, ...] = ()
+    interpreter: str | None = None  # what bin/python resolves to
+    venv_damage: Damage | None = None
+    hook_damage: Damage | None = None
+    unreadable: str | None = None  # a file that other users cannot read
+
+    @property
+    def added(self) -> tuple[Package, ...]:
+        """The packages that a user installed."""
+        return tuple(p for p in self.packages if p.name not in self.lock) if self.lock else ()
+
+
+@dataclass(frozen=True)
+class Environment(Record):
+    root: str
+    path: str
+    link: Literal["ours", "absent", "foreign"] = "absent"
+    generation: Generation | None = None
+    receipt: Mapping[str, Any] | None = None
+    revision: str = ""  # changes with every job that writes under the root
+    unsafe: str | None = None  # for root: a path that an ordinary user can write
+    closed: str | None = None  # for root: a folder above the root that users cannot enter
+
+
+@dataclass(frozen=True)
+class Disk(Record):
+    path: str  # the nearest folder that exists
+    free_mib: int
+    writable: bool = True
+    reclaimable_mib: int = 0  # held by an unfinished build
+
+
+@dataclass(frozen=True)
+class ProfileEntry(Record):
+    name: str
+    scope: Literal["system", "user"]
+    path: str
+    text: str
+    readable: bool = True
+
+
+@dataclass(frozen=True)
+class Profiles(Record):
+    user_file: str | None = None  # the file that the user's login shell reads
+    entries: tuple[ProfileEntry, ...] = ()
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One host, whole. A subject in `unreadable` is unknown, and its field here means nothing."""
+
+    system: System
+    accounts: Accounts
+    environment: Environment
+    pci: tuple[Gpu, ...] = ()
+    smi: Smi = field(default_factory=lambda: Smi(error="absent"))
+    jobs: tuple[GpuJob, ...] = ()
+    loaded_module: KernelModule = field(default_factory=KernelModule)
+    disk_module: KernelModule = field(default_factory=KernelModule)
+    libraries: tuple[Library, ...] = ()
+    toolkits: tuple[Installation, ...] = ()
+    cudnns: tuple[Installation, ...] = ()
+    compilers: tuple[Compiler, ...] = ()
+    pythons: tuple[Python, ...] = ()
+    disk: Disk | None = None
+    profiles: Profiles = field(default_factory=Profiles)
+    unreadable: Mapping[str, str] = field(default_factory=dict)

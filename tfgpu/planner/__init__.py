@@ -1,0 +1,106 @@
+"""Observation + settings + catalog -> a stack and its changes, or a Refusal. Pure: no pyinfra, no host."""
+
+from dataclasses import dataclass, replace
+
+from tfgpu.findings import Change, Finding, Refusal
+from tfgpu.observation import Observation
+from tfgpu.planner import driver as drivers
+from tfgpu.planner import environment, hardware, profile, system, verification
+from tfgpu.planner.hardware import Card
+from tfgpu.planner.solver import Solution, Solver
+from tfgpu.settings import Settings
+from tfgpu.versions import major, parse
+
+
+@dataclass(frozen=True)
+class Stack:
+    tensorflow: str
+    python: str
+    python_path: str
+    cuda: str | None
+    cuda_source: str | None
+    cudnn: str | None
+    gcc: str | None
+    driver: str | None
+    driver_flavour: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    stack: Stack
+    changes: tuple[Change, ...]
+    findings: tuple[Finding, ...]
+    cards: tuple[Card, ...]
+    solution: Solution
+    work: environment.Build | environment.Repair | None
+    unbuilt: Refusal | None  # why a real host must be refused all the same
+
+
+def _warnings(seen: Observation, solution: Solution, cards: tuple[Card, ...], driver: drivers.Driver) -> list[Finding]:
+    found = [environment.unsafe_finding(seen.environment.unsafe)] if seen.environment.unsafe else []
+    if solution.cuda is None:
+        return found
+    toolkit = solution.cuda.toolkit
+    for card in dict.fromkeys(replace(card, uuid=None) for card in cards):
+        if major(card.capability) >= 10:
+            message = (
+                f"TensorFlow {solution.release.version} has no native code for {card}. "
+                "The driver compiles it on first use, which is slow and is not known to work."
+            )
+            found.append(Finding("gpu-unproven", "warning", message, "Keep tfgpu_verify at compute."))
+        elif solution.cuda.source != "wheels" and parse(card.capability) > parse(toolkit.max_capability):
+            message = f"CUDA {toolkit.version} is older than {card}, which runs code built for an earlier card."
+            found.append(Finding("gpu-unproven", "warning", message, "Prefer a later TensorFlow."))
+    if seen.system.wsl and driver.version is None:
+        message = f"WSL2 uses the driver of Windows, which must be {toolkit.floor['windows']} or later."
+        found.append(Finding("wsl-driver", "info", message, "Install it in Windows, never inside WSL."))
+    return found
+
+
+def _stack(seen: Observation, solution: Solution, driver: drivers.Driver) -> Stack:
+    cuda = solution.cuda
+    executable = "\\Scripts\\python.exe" if seen.system.platform == "windows" else "/bin/python"
+    return Stack(
+        tensorflow=solution.release.version,
+        python=solution.python.version,
+        python_path=seen.environment.path + executable,
+        cuda=cuda.toolkit.version if cuda else None,
+        cuda_source=cuda.source if cuda else None,
+        cudnn=cuda.cudnn if cuda else None,
+        gcc=solution.gcc.version if solution.gcc else None,
+        driver=driver.version,
+        driver_flavour=driver.flavour,
+    )
+
+
+def plan(seen: Observation, settings: Settings) -> Plan:
+    """Raises Refusal. The plan of a converged host has no changes."""
+    findings: list[Finding] = []
+    hardware.check_system(seen.system)
+    system.check_method(seen, settings)
+    any_vendor = settings.method == "directml"
+    cards = () if any_vendor else hardware.find_cards(seen, settings, findings)
+    driver = drivers.choose(seen, settings, cards) if cards else drivers.Driver(None)
+    environment.check_place(seen)
+    verification.check_user(seen)
+    solution = Solver(seen, settings, cards, driver).solve(findings)
+
+    changes = system.changes(seen, settings, solution, driver)
+    work = None
+    if settings.method != "docker":
+        work, environment_changes = environment.plan(seen, settings, solution, gpu=bool(cards))
+        changes += [solution.python.change] if solution.python.change else []
+        changes += environment_changes
+    if seen.system.platform == "linux":
+        path = seen.environment.path
+        folders = [f"{path}/bin"] if settings.activate else []
+        changes += [edit.change for edit in profile.plan(seen, profile.entry_for(path), folders, settings.profile)]
+    return Plan(
+        _stack(seen, solution, driver),
+        tuple(changes),
+        (*_warnings(seen, solution, cards, driver), *findings),
+        cards,
+        solution,
+        work,
+        system.unbuilt(seen, settings, solution, driver),
+    )

@@ -1,0 +1,185 @@
+"""CUDA and cuDNN for one TensorFlow release and the cards: their versions, and where they come from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfgpu import catalog
+from tfgpu.catalog.records import Release, Toolkit
+from tfgpu.findings import Refusal
+from tfgpu.observation import Observation
+from tfgpu.planner import driver as drivers
+from tfgpu.planner.hardware import Card, require
+from tfgpu.settings import Settings
+from tfgpu.versions import major, minor, newest_first, parse, span, starts_with
+
+#: The sources that put a toolkit, with nvcc, on the system.
+SYSTEM_SOURCES = ("runfile", "repo", "local_repo", "distro", "existing")
+
+
+@dataclass(frozen=True)
+class Cuda:
+    source: str
+    toolkit: Toolkit
+    cudnn: str
+
+
+def _accepted(release: Release) -> list[str]:
+    """The toolkits whose libraries a release loads, oldest first."""
+    if release.exact_cuda:
+        return [release.cuda]
+    return [v for v in catalog.toolkits() if major(v) == major(release.cuda) and parse(v) >= parse(release.cuda)]
+
+
+def installed_toolkits(seen: Observation) -> list[str]:
+    return [minor(t.version) for t in seen.toolkits if t.version and t.origin not in ("conda", "wheel")]
+
+
+def _offered(source: str, release: Release, seen: Observation) -> list[str]:
+    """The toolkit versions that a source has for this host."""
+    if source == "existing":
+        require(seen, "toolkits")
+        return installed_toolkits(seen)
+    if source == "conda":
+        return [t.version for t in catalog.toolkits().values() if t.conda or major(t.version) >= 12]
+    if seen.system.platform == "windows":
+        return list(catalog.toolkits()) if source == "runfile" else []
+    if source == "wheels":
+        return list(release.wheels)
+    stock = catalog.stock_of(seen.system)
+    if stock is None:
+        return []  # on any other Linux the system is left alone
+    if source == "runfile":
+        return list(catalog.toolkits())
+    if source == "distro":
+        # The distribution's toolkit depends on a Linux driver.
+        return [stock.cuda] if stock.cuda and not seen.system.wsl else []
+    oldest, newest = catalog.table("systems")["wsl_repo"] if seen.system.wsl else stock.repo
+    return [v for v in catalog.toolkits() if parse(oldest) <= parse(v) <= parse(newest)]
+
+
+def _sources(seen: Observation, settings: Settings) -> tuple[str, ...]:
+    if settings.cuda_source != "auto":
+        return (settings.cuda_source,)
+    if settings.method == "conda":
+        return ("conda",)
+    if settings.method == "source" or seen.system.platform == "windows":
+        return ("existing", "runfile")
+    return ("wheels", "existing", "conda", "runfile")
+
+
+def locked(seen: Observation, stem: str) -> str | None:
+    """The version of an NVIDIA wheel, such as nvidia-cudnn, in the installed environment."""
+    generation = seen.environment.generation
+    lock = generation.lock if generation else {}
+    return next((version for name, version in lock.items() if name.startswith(f"{stem}-cu")), None)
+
+
+def _candidates(
+    release: Release, seen: Observation, settings: Settings, cards: tuple[Card, ...]
+) -> Iterator[tuple[str, Toolkit]]:
+    """Sources and toolkits, best first. Lazy, so that a later source is not looked at without need."""
+    versions = _accepted(release)
+    if settings.cuda != "auto":
+        versions = [v for v in versions if starts_with(v, settings.cuda)]
+        if not versions:
+            raise Refusal(
+                "cuda-conflict",
+                f"TensorFlow {release.version} needs CUDA {span(_accepted(release))}; tfgpu_cuda is {settings.cuda}.",
+                f'Set tfgpu_cuda to "{release.cuda}" or to auto.',
+            )
+    runtime = locked(seen, "nvidia-cuda-runtime")
+    newest_card = max(parse(card.capability) for card in cards)
+    for source in _sources(seen, settings):
+        offered = _offered(source, release, seen)
+        installed = ([minor(runtime)] if runtime else []) if source == "wheels" else installed_toolkits(seen)
+        toolkits = [catalog.toolkits()[v] for v in versions if v in offered]
+        toolkits.sort(key=lambda t: (t.version not in installed, parse(t.max_capability) < newest_card))
+        yield from ((source, toolkit) for toolkit in toolkits)
+
+
+def _check_toolkit(release: Release, toolkit: Toolkit, seen: Observation, cards: tuple[Card, ...]) -> None:
+    runs_on = f"TensorFlow {release.version} runs on CUDA {toolkit.version}, which"
+    for card in cards:
+        if parse(card.capability) < parse(toolkit.min_capability):
+            raise Refusal("gpu-too-old", f"{runs_on} has dropped {card}.", "")
+        # Native code also runs on the later minors of its capability.
+        if major(card.capability) > major(toolkit.max_capability):
+            raise Refusal("gpu-too-new", f"{runs_on} ends at capability {toolkit.max_capability}, below {card}.", "")
+    glibc = seen.system.glibc
+    if toolkit.glibc and glibc and parse(glibc) < parse(toolkit.glibc):
+        raise Refusal("glibc-too-old", f"{runs_on} needs glibc {toolkit.glibc}; the host has {glibc}.", "")
+
+
+def _cudnn_problem(version: str, release: Release, cards: tuple[Card, ...]) -> str | None:
+    needed = release.cudnn_min
+    if release.exact_cudnn and minor(version) != needed:
+        return f"TensorFlow {release.version} needs cuDNN {needed} exactly"
+    if major(version) != major(needed) or parse(version) < parse(needed):
+        return f"TensorFlow {release.version} needs cuDNN {major(needed)}, from {needed}"
+    for card in cards:
+        if parse(card.capability) < parse(catalog.lowest_capability_of_cudnn(version)):
+            return f"cuDNN {version} has no code for {card}"
+        if parse(version) < parse(oldest := catalog.oldest_cudnn_for(card.capability)):
+            return f"{card} needs cuDNN {oldest} or later"
+    return None
+
+
+def installed_cudnn(seen: Observation, version: str) -> str | None:
+    """Where that cuDNN is on the system. Headers give three components of its four."""
+    system = [c for c in seen.cudnns if c.origin not in ("conda", "wheel")]
+    return next((c.path for c in system if c.version and starts_with(c.version, _short(version))), None)
+
+
+def _short(version: str) -> str:
+    return ".".join(version.split(".")[:3])
+
+
+def _cudnn(
+    release: Release, source: str, toolkit: Toolkit, seen: Observation, pin: str, cards: tuple[Card, ...]
+) -> str:
+    built = [c.version for c in catalog.cudnns() if c.serves(toolkit.version, as_wheel=source == "wheels")]
+    fit = [version for version in built if not _cudnn_problem(version, release, cards)]
+    if not fit:
+        problem = _cudnn_problem(release.cudnn, release, cards) or "no cuDNN is built for it"
+        message = f"No cuDNN fits TensorFlow {release.version} on CUDA {toolkit.version}: {problem}."
+        raise Refusal("cudnn-conflict", message, "")
+    allowed = fit if pin == "auto" else newest_first(v for v in fit if starts_with(v, pin))
+    if not allowed:
+        asked = next(c.version for c in reversed(catalog.cudnns()) if starts_with(c.version, pin))
+        problem = _cudnn_problem(asked, release, cards) or f"{source} has none for CUDA {toolkit.version}"
+        best = release.cudnn if release.cudnn in fit else fit[0]
+        raise Refusal(
+            "cudnn-conflict", f"tfgpu_cudnn is {pin}, but {problem}.", f'Set tfgpu_cudnn to "{best}" or to auto.'
+        )
+    if source == "wheels":
+        present = [locked(seen, "nvidia-cudnn")]
+    else:
+        present = [v for v in allowed if source != "conda" and installed_cudnn(seen, v)]
+    return next(v for v in (*present, release.cudnn, *allowed) if v and v in allowed)
+
+
+def choose(
+    release: Release, seen: Observation, settings: Settings, cards: tuple[Card, ...], driver: drivers.Driver
+) -> Cuda:
+    refusals = []
+    for source, toolkit in _candidates(release, seen, settings, cards):
+        try:
+            _check_toolkit(release, toolkit, seen, cards)
+            cudnn = _cudnn(release, source, toolkit, seen, settings.cudnn, cards)
+            drivers.check(seen, driver, cards, toolkit, f"TensorFlow {release.version}")
+        except Refusal as refusal:
+            refusals.append(refusal)
+        else:
+            return Cuda(source, toolkit, cudnn)
+    if refusals:
+        # A toolkit that only the driver or a pin rules out is the one to talk about.
+        raise next((r for r in refusals if r.finding.fix), refusals[0])
+    sources = _sources(seen, settings)
+    offered = {v for source in sources for v in _offered(source, release, seen)}
+    pinned = "" if settings.cuda == "auto" else f", and tfgpu_cuda is {settings.cuda}"
+    raise Refusal(
+        "cuda-unavailable",
+        f"TensorFlow {release.version} needs CUDA {span(_accepted(release))}{pinned}; on {seen.system.id} "
+        f"{seen.system.version}, the source {' or '.join(sources)} has {span(offered) if offered else 'none'}.",
+        "" if settings.cuda_source == settings.cuda == "auto" else "Set tfgpu_cuda_source and tfgpu_cuda to auto.",
+    )

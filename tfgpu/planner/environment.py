@@ -1,0 +1,231 @@
+"""The environment: leave it, repair it in place, or build the next generation beside it."""
+
+import posixpath
+from dataclasses import dataclass
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfgpu import catalog
+from tfgpu.findings import Change, Finding, Refusal
+from tfgpu.layout import FORMAT, check_path
+from tfgpu.observation import Generation, Observation, Package
+from tfgpu.planner import added
+from tfgpu.planner import python as pythons
+from tfgpu.planner.hardware import require
+from tfgpu.planner.solver import Solution
+from tfgpu.settings import Settings
+from tfgpu.versions import major, matches
+
+
+@dataclass(frozen=True)
+class Build:
+    requirements: tuple[str, ...]
+    carried: tuple[Package, ...]
+    preferred: tuple[str, ...]  # name==version, to keep where it fits
+    size_mib: int
+
+
+@dataclass(frozen=True)
+class Repair:
+    generation: str
+    reinstall: tuple[str, ...]
+    remove: tuple[str, ...]
+    forget: tuple[str, ...]  # .dist-info folders too damaged for an installer to read
+    venv: bool
+    size_mib: int
+
+
+def requirements(solution: Solution, gpu: bool) -> list[str]:
+    """What the stack itself needs from the package index."""
+    version, cuda = solution.release.version, solution.cuda
+    name = "tensorflow-gpu" if gpu and catalog.rule("named_gpu", version) else "tensorflow"
+    found = [f"{name}=={version}", *catalog.pins(version)]
+    if cuda and cuda.source == "wheels":
+        found += catalog.wheel_set(cuda.toolkit.version).packages
+        found += [f"nvidia-cudnn-cu{major(cuda.toolkit.version)}=={cuda.cudnn}", *catalog.collectives(version)]
+    return found
+
+
+def _outdated(generation: Generation, wanted: list[str], solution: Solution, settings: Settings) -> str | None:
+    """What makes a generation the wrong one, as opposed to a damaged one."""
+    if generation.format is None:
+        return f"the record or the lock in {generation.path} is damaged"
+    for requirement in map(Requirement, wanted):
+        version = generation.lock.get(requirement.name)
+        if version is None:
+            return f"no {requirement.name}"
+        if not matches(version, str(requirement.specifier)):
+            return f"{requirement.name} {version}"
+    if generation.python != solution.python.version:
+        return f"built on Python {generation.python}"
+    if generation.requested != settings.packages:
+        return f"built with {', '.join(generation.requested) or 'no further packages'}"
+    return None
+
+
+def _describe(solution: Solution, settings: Settings) -> str:
+    parts = [f"TensorFlow {solution.release.version} on Python {solution.python.version}"]
+    if solution.cuda and solution.cuda.source == "wheels":
+        parts.append(f"CUDA {solution.cuda.toolkit.version} and cuDNN {solution.cuda.cudnn} wheels")
+    return ", ".join([*parts, *settings.packages])
+
+
+def _build(seen: Observation, settings: Settings, solution: Solution, wanted: list[str]) -> Build:
+    generation, cuda = seen.environment.generation, solution.cuda
+    size = int(catalog.table("wheels")["tensorflow_mib"])
+    if cuda and cuda.source == "wheels":
+        size += catalog.wheel_set(cuda.toolkit.version).mib
+    everything = (*wanted, *settings.packages)
+    if generation is None:
+        return Build(everything, (), (), size)
+    names: set[str] = {canonicalize_name(Requirement(text).name) for text in everything}
+    carried = added.to_carry(generation, seen.environment.path, names)
+    # The same TensorFlow keeps the versions that it has been running with.
+    same = Requirement(wanted[0]).specifier.contains(generation.lock.get(Requirement(wanted[0]).name, "0"))
+    preferred = {**(generation.lock if same else {}), **{p.name: p.version for p in generation.added}}
+    pins = tuple(f"{name}=={version}" for name, version in preferred.items())
+    return Build(everything, tuple(carried), pins, size + sum(package.size_mib for package in carried))
+
+
+def _package_drift(generation: Generation, wanted: list[str]) -> dict[str, Change]:
+    """By locked package, what is wrong with it."""
+    release = wanted[0].replace("==", " ")
+    drift = {}
+    for name, version in generation.lock.items():
+        copies = [package for package in generation.packages if package.name == name]
+        other = next((package for package in copies if package.version != version), None)
+        if not copies:
+            drift[name] = Change("environment", f"{name} is missing", f"install {name} {version}", "it is in the lock")
+        elif other:
+            bounds = [text for text in wanted if Requirement(text).name == name and "==" not in text and text != name]
+            reason = f"{release} needs {' and '.join(bounds)}" if bounds else f"{release} is locked with it"
+            drift[name] = Change("environment", f"{name} is {other.version}", f"restore {name} {version}", reason)
+        elif copies[0].damage:
+            first = copies[0].damage[0]
+            drift[name] = Change(
+                "environment",
+                f"{posixpath.basename(first.path)} {first.problem}",
+                f"reinstall {name} ({max(copies[0].size_mib, 1)} MiB)",
+                f"{first.path} differs from what {name} {version} installed",
+            )
+    return drift
+
+
+def _repair(
+    seen: Observation, generation: Generation, solution: Solution, wanted: list[str]
+) -> tuple[Repair | None, list[Change]]:
+    environment, python = seen.environment, solution.python
+    strays = added.strays(generation, environment.path)
+    added.check_requirements(generation, environment.path)
+    drift = _package_drift(generation, wanted)
+    changes = list(drift.values())
+
+    def note(observed: str, action: str, reason: str) -> None:
+        changes.append(Change("environment", observed, action, reason))
+
+    for stray in strays:
+        note(f"{stray.name} {stray.version} overwrites our wheel", f"remove {stray.name}", "nothing needs it")
+    moved = generation.interpreter is None or generation.interpreter != python.real_path
+    if damage := generation.venv_damage:
+        note(f"{damage.path} {damage.problem}", f"link to {python.path}", "Python cannot start without it")
+    elif moved:
+        note(f"runs on {generation.interpreter}", f"link to {python.path}", "that is the interpreter it should have")
+    if damage := generation.hook_damage:
+        note(f"{damage.path} {damage.problem}", "restore the loader hook", "it finds the CUDA libraries")
+    if generation.unreadable:
+        note(f"others cannot read {generation.unreadable}", "make it readable", "the install is for every user")
+    if environment.link == "absent":
+        note(f"{environment.path} is missing", f"link to {generation.path}", "users start Python through it")
+    if not changes:
+        return None, []
+    taken = {name for stray in strays for name in stray.overwrites}  # their files go with the stray
+    reinstall = sorted({*drift, *taken})
+    packages = [package for package in generation.packages if package.name in reinstall]
+    forget = tuple(p.folder for p in packages if any(d.path.startswith(p.folder) for d in p.damage))
+    repair = Repair(
+        generation.path,
+        tuple(reinstall),
+        tuple(stray.name for stray in strays),
+        forget,
+        venv=moved or generation.venv_damage is not None,
+        size_mib=sum(package.size_mib for package in packages),
+    )
+    return repair, changes
+
+
+def check_place(seen: Observation) -> None:
+    environment, generation = seen.environment, seen.environment.generation
+    if seen.system.platform == "linux":
+        check_path(environment.root)  # the default is under a home, which may have any name
+    if environment.link == "foreign":
+        raise Refusal(
+            "path-taken",
+            f"{environment.path} exists, and tfgpu did not make it.",
+            "Move it away, or set tfgpu_environment or tfgpu_root to another place.",
+        )
+    if generation and generation.format and generation.format > FORMAT:
+        raise Refusal(
+            "newer-format",
+            f"{generation.path} has format {generation.format}, and this tfgpu reads up to {FORMAT}.",
+            "Update tfgpu on the controller.",
+        )
+    if environment.closed:
+        raise Refusal(
+            "path-closed",
+            f"Ordinary users cannot enter {environment.closed}, so they could not run {environment.path}.",
+            f"Run `chmod o+x {environment.closed}`, or set tfgpu_root to another place.",
+        )
+
+
+def unsafe_finding(path: str) -> Finding:
+    return Finding(
+        "unsafe-path",
+        "warning",
+        f"An ordinary user can write {path}, so root will run nothing in this environment.",
+        f"If you trust what is there, run `chown -R root: {path}` and `chmod -R go-w {path}`; "
+        "else set tfgpu_root to a folder that only root can write.",
+    )
+
+
+def check_runnable(seen: Observation) -> None:
+    """Root never runs a file that an ordinary user can write."""
+    if seen.environment.unsafe:
+        finding = unsafe_finding(seen.environment.unsafe)
+        raise Refusal(finding.code, finding.message, finding.fix)
+
+
+def check_writable(seen: Observation, size_mib: int) -> None:
+    """Refuse work under a root that we cannot write, cannot trust, or have no room in."""
+    require(seen, "disk")
+    disk, root = seen.disk, seen.environment.root
+    check_runnable(seen)
+    if disk and not disk.writable:
+        raise Refusal(
+            "needs-root",
+            f"Installing in {root} needs to write {disk.path}, and {seen.accounts.name} cannot.",
+            "Set tfgpu_root to a writable folder" + ("." if seen.accounts.is_root else ", or run with --sudo."),
+        )
+    if disk and disk.free_mib + disk.reclaimable_mib < size_mib:
+        raise Refusal(
+            "disk-full",
+            f"Installing in {root} needs {size_mib} MiB, and {disk.path} has {disk.free_mib} MiB free.",
+            "Free some space, or set tfgpu_root to a larger disk.",
+        )
+
+
+def plan(
+    seen: Observation, settings: Settings, solution: Solution, gpu: bool
+) -> tuple[Build | Repair | None, list[Change]]:
+    wanted = requirements(solution, gpu)
+    generation = seen.environment.generation
+    work: Build | Repair | None
+    if generation is None or (outdated := _outdated(generation, wanted, solution, settings)):
+        observed = outdated if generation and outdated else "absent"
+        work = _build(seen, settings, solution, wanted)
+        changes = [Change("environment", observed, _describe(solution, settings), solution.reason)]
+    else:
+        work, changes = _repair(seen, generation, solution, wanted)
+    if work or solution.python.bring:
+        check_writable(seen, (work.size_mib if work else 0) + (pythons.SIZE_MIB if solution.python.bring else 0))
+    return work, changes

@@ -1,0 +1,122 @@
+"""The machine and its cards: what no choice of versions can change."""
+
+from dataclasses import dataclass
+
+from tfgpu import catalog
+from tfgpu.catalog import cards
+from tfgpu.findings import Finding, Refusal
+from tfgpu.observation import Gpu, Observation, System
+from tfgpu.settings import Settings
+from tfgpu.versions import parse
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    capability: str
+    pci_id: str | None = None
+    uuid: str | None = None
+    mig: bool = False
+
+    def __str__(self) -> str:
+        return f"the {self.name} (compute capability {self.capability})"
+
+
+def require(seen: Observation, *subjects: str) -> None:
+    """Refuse to plan on a subject that could not be read: unknown is not absent."""
+    for subject in subjects:
+        if subject in seen.unreadable:
+            raise Refusal(
+                "unreadable",
+                f"Could not read the host's {subject.replace('_', ' ')}: {seen.unreadable[subject]}",
+                "Look for a hung disk or mount and a heavy load on the host, and run again.",
+            )
+
+
+def check_system(system: System) -> None:
+    if system.platform not in ("linux", "windows") or system.architecture != "x86_64":
+        raise Refusal(
+            "unsupported-platform",
+            f"This host is {system.platform} on {system.architecture}; "
+            "TensorFlow's GPU wheels are for Linux and Windows on x86_64.",
+            "Take the host out of the inventory.",
+        )
+    if system.platform == "linux" and system.glibc is None:
+        raise Refusal(
+            "unsupported-platform",
+            f"{system.id} {system.version} has no glibc, which TensorFlow's wheels need.",
+            "Use a distribution that is built on glibc, such as Debian.",
+        )
+
+
+def _gpus(seen: Observation, findings: list[Finding]) -> list[Gpu]:
+    """PCI finds the cards with no driver; nvidia-smi knows more of them, and is all that WSL has."""
+    listed = {gpu.slot: gpu for gpu in seen.smi.gpus or ()}
+    on_bus = []
+    for gpu in seen.pci:
+        if gpu.kernel_driver in ("vfio-pci", "pci-stub"):
+            message = f"The {gpu.name or gpu.pci_id} at {gpu.slot} is passed to a virtual machine; left out."
+            findings.append(Finding("gpu-passed-through", "info", message, ""))
+        else:
+            on_bus.append(gpu)
+    if len(listed) >= len(on_bus):
+        return list(listed.values())
+    return [listed.get(gpu.slot, gpu) for gpu in on_bus]
+
+
+def _card(gpu: Gpu) -> Card:
+    name = gpu.name or cards.name_of(gpu.pci_id or "") or f"NVIDIA card {gpu.pci_id}"
+    name = name.removeprefix("NVIDIA ") if gpu.name else name
+    capability = gpu.capability or cards.capability_of(gpu.pci_id or "")
+    if capability is None:
+        raise Refusal(
+            "unknown-gpu",
+            f"The compute capability of the {name} is unknown: it is older than any that TensorFlow "
+            "supports, or newer than this tfgpu.",
+            "For a new card, install its driver, so that nvidia-smi can tell, or update tfgpu.",
+        )
+    return Card(name, capability, gpu.pci_id, gpu.uuid, bool(gpu.mig))
+
+
+def _no_gpu(system: System) -> Refusal:
+    cpu = "set tfgpu_require_gpu to false for TensorFlow on the CPU."
+    if system.wsl == 1:
+        return Refusal(
+            "wsl1",
+            "This is WSL1, which has no access to a GPU.",
+            f"In Windows, run `wsl --set-version DISTRIBUTION 2`, or {cpu}",
+        )
+    if system.wsl:
+        return Refusal(
+            "no-gpu",
+            "No NVIDIA GPU is visible in WSL2: /usr/lib/wsl/lib has no nvidia-smi.",
+            f"Install NVIDIA's driver in Windows, never inside WSL, or {cpu}",
+        )
+    return Refusal("no-gpu", "No NVIDIA GPU is on the PCI bus.", f"Check the card and its power, or {cpu}")
+
+
+def find_cards(seen: Observation, settings: Settings, findings: list[Finding]) -> tuple[Card, ...]:
+    """Every card that TensorFlow must work on. Empty for a host that gets CPU TensorFlow."""
+    require(seen, "pci", "smi")
+    system = seen.system
+    found = tuple(_card(gpu) for gpu in _gpus(seen, findings)) if system.wsl != 1 else ()
+    if not found and system.wsl == 2 and seen.smi.error != "absent":
+        raise Refusal(
+            "gpu-unreadable",
+            f"WSL2 has the Windows driver{f' {seen.smi.driver}' if seen.smi.driver else ''}, "
+            f"but nvidia-smi lists no GPU: {seen.smi.message}",
+            "Update the driver in Windows, keep every card in WDDM mode, and run `wsl --shutdown`.",
+        )
+    if not found:
+        if settings.require_gpu:
+            raise _no_gpu(system)
+        findings.append(Finding("cpu-only", "warning", "No NVIDIA GPU was found, so this TensorFlow is CPU only.", ""))
+    floor = catalog.table("drivers")["wsl_capability"]
+    for card in found:
+        if system.wsl and parse(card.capability) < parse(floor):
+            raise Refusal(
+                "gpu-too-old",
+                f"CUDA in WSL2 needs compute capability {floor}; the {card.name} has {card.capability}.",
+                "Use native Windows with TensorFlow 2.10, or Linux.",
+            )
+    return found

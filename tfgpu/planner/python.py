@@ -1,0 +1,84 @@
+"""The interpreter under an environment: the one it has, else the system's, else one that we bring."""
+
+from dataclasses import dataclass
+
+from tfgpu import catalog
+from tfgpu.findings import Change, Refusal
+from tfgpu.observation import Observation, Python
+from tfgpu.planner.hardware import require
+from tfgpu.versions import is_version, minor, newest_first, parse, span, starts_with
+
+SIZE_MIB = 500  # with its download, while it is installed
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    version: str  # the minor version
+    path: str
+    real_path: str | None = None
+    bring: str | None = None  # the version to fetch from conda-forge
+    change: Change | None = None
+
+
+def _found(python: Python) -> Interpreter:
+    return Interpreter(minor(python.version or ""), python.path, python.real_path)
+
+
+def own(seen: Observation, version: str, reason: str) -> Interpreter:
+    """Our own Python of that version, brought if it is missing or damaged."""
+    path = f"{seen.environment.root}/python/{version}/bin/python{minor(version)}"
+    ours = next((python for python in seen.pythons if python.path == path), None)
+    if ours and not ours.problem:
+        return _found(ours)
+    system = newest_first({minor(p.version) for p in seen.pythons if p.version and p.origin == "system"})
+    observed = f"{path} {ours.problem}" if ours else ", ".join(system) or "none"
+    change = Change("python", observed, f"{version} from conda-forge", reason)
+    return Interpreter(minor(version), path, ours.real_path if ours else None, version, change)
+
+
+def _by_path(seen: Observation, path: str, supported: tuple[str, ...], user: str) -> Interpreter:
+    python = next((p for p in seen.pythons if (p.path.endswith(path[1:]) and path[0] == "~") or p.path == path), None)
+    problem = "does not exist" if python is None else python.problem
+    if python and python.version and not problem and minor(python.version) not in supported:
+        problem = f"is Python {python.version}"
+    if python is None or problem:
+        raise Refusal(
+            "python-conflict",
+            f"{user} needs a 64-bit Python {span(supported)}; {path} {problem}.",
+            "Set tfgpu_python to auto, which brings one if none fits.",
+        )
+    return _found(python)
+
+
+def choose(seen: Observation, wanted: str, supported: tuple[str, ...], user: str) -> Interpreter:
+    """`supported` holds the minor versions that `user`, a TensorFlow release, has wheels for."""
+    require(seen, "pythons")
+    if wanted != "auto" and not is_version(wanted):
+        return _by_path(seen, wanted, supported, user)
+    if wanted != "auto" and minor(wanted) not in supported:
+        raise Refusal(
+            "python-conflict",
+            f"{user} has wheels for Python {span(supported)}; tfgpu_python is {wanted}.",
+            f'Set tfgpu_python to "{supported[-1]}" or to auto.',
+        )
+    reason = f"{user} has wheels for Python {span(supported)}"
+    generation = seen.environment.generation
+    if wanted == "auto" and generation and generation.python in supported:
+        # Its packages are built for this version, so a lost interpreter costs no reinstall.
+        wanted, reason = generation.python, f"the environment is built for Python {generation.python}"
+    current = generation.interpreter if generation else None
+    usable = [
+        python
+        for python in seen.pythons
+        if python.version
+        and not python.problem
+        and (python.origin != "other" or (current and python.real_path == current))
+        and (minor(python.version) in supported if wanted == "auto" else starts_with(python.version, wanted))
+    ]
+    if usable:
+        # The probe lists the default python3 first.
+        return _found(min(usable, key=lambda p: (not current or p.real_path != current, p.origin != "system")))
+    if wanted == "auto":
+        preferred = parse(catalog.table("systems")["preferred_python"])
+        wanted = next((v for v in reversed(supported) if parse(v) <= preferred), supported[0])
+    return own(seen, wanted, reason)

@@ -1,0 +1,145 @@
+"""The stack, solved from TensorFlow downwards."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from tfgpu import catalog
+from tfgpu.catalog.records import Release
+from tfgpu.findings import Finding, Refusal
+from tfgpu.observation import Observation
+from tfgpu.planner import cuda, gcc, python
+from tfgpu.planner.driver import Driver
+from tfgpu.planner.hardware import Card
+from tfgpu.settings import Settings
+from tfgpu.versions import major, parse, starts_with
+
+_SOURCE_BUILD = "Or build TensorFlow from source."
+
+
+@dataclass(frozen=True)
+class Solution:
+    release: Release
+    reason: str
+    python: python.Interpreter
+    cuda: cuda.Cuda | None  # None: no CUDA is installed for it
+    gcc: gcc.Gcc | None
+
+
+@dataclass(frozen=True)
+class Solver:
+    seen: Observation
+    settings: Settings
+    cards: tuple[Card, ...]
+    driver: Driver
+
+    def solve(self, findings: list[Finding]) -> Solution:
+        candidates, reason = self._candidates()
+        best = candidates[0]
+        try:
+            return self._fit(best, reason)
+        except Refusal as refusal:
+            obstacle = refusal.finding
+        open_ended = best.series != candidates[-1].series
+        # The last release without AVX is from 2018: nobody gets it without asking for it.
+        if obstacle.code == "unreadable" or (open_ended and obstacle.code == "no-avx"):
+            candidates = []
+        solution = next(self._solutions(candidates[1:], reason), None)
+        if solution is None:
+            raise Refusal(obstacle.code, obstacle.message, self._advice(obstacle, best))
+        if open_ended:
+            message = f"TensorFlow {solution.release.version} is the newest that fits. {obstacle.message}"
+            findings.append(Finding("held-back", "info", message, obstacle.fix))
+        return solution
+
+    def _candidates(self) -> tuple[list[Release], str]:
+        wanted, releases = self.settings.tensorflow, catalog.releases()
+        installed = [release for release in releases if release.version == self._installed()]
+        if wanted == "auto" and installed:
+            return installed, "the installed release is kept"
+        if wanted in ("auto", "latest"):
+            return list(releases), "the newest release that fits this host"
+        exact = [release for release in releases if release.version == wanted]
+        series = [release for release in releases if starts_with(release.version, wanted)]
+        return exact or series, f"tfgpu_tensorflow is {wanted}"
+
+    def _installed(self) -> str | None:
+        generation = self.seen.environment.generation
+        if generation is None:
+            return None
+        versions = generation.lock or {package.name: package.version for package in generation.packages}
+        return versions.get("tensorflow-gpu") or versions.get("tensorflow")
+
+    def _solutions(self, releases: list[Release], reason: str = "") -> Iterator[Solution]:
+        for release in releases:
+            try:
+                yield self._fit(release, reason)
+            except Refusal as refusal:
+                if refusal.finding.code == "unreadable":
+                    raise
+
+    def _advice(self, obstacle: Finding, refused: Release) -> str:
+        """The obstacle's own fix, and the nearest release that works without it."""
+        if obstacle.code == "unreadable":
+            return obstacle.fix
+        older = [r for r in catalog.releases() if parse(r.version) < parse(refused.version)]
+        # Newer releases by series, nearest first, each at its best patch.
+        newer = [r for r in catalog.releases() if parse(r.series) > parse(refused.series)]
+        nearest = sorted(newer, key=lambda r: parse(r.series)) + older
+        if obstacle.code == "no-avx":
+            last = next(r for r in older if not catalog.rule("needs_avx", r.version))
+            return f'The last release that runs without AVX is "{last.series}". {_SOURCE_BUILD}'
+        solution = next(self._solutions(nearest), None)
+        if solution is None:
+            # Say what would work once the pins are gone.
+            free = replace(self.settings, python="auto", cuda="auto", cudnn="auto", gcc="auto")
+            if not obstacle.fix and (solution := next(replace(self, settings=free)._solutions(nearest), None)):
+                return f'Set tfgpu_tensorflow to "{solution.release.series}", and the other versions to auto.'
+            return obstacle.fix or "No release that tfgpu knows fits this host; replace the card or the system."
+        change = f'tfgpu_tensorflow to "{solution.release.series}", the nearest release that works.'
+        advice = f"{obstacle.fix} Or set {change}" if obstacle.fix else f"Set {change}"
+        return f"{advice} {_SOURCE_BUILD}" if obstacle.code == "gpu-too-new" else advice
+
+    def _fit(self, release: Release, reason: str) -> Solution:
+        seen, settings = self.seen, self.settings
+        name = f"TensorFlow {release.version}"
+        windows = seen.system.platform == "windows"
+        uses_cuda = bool(self.cards) and settings.method != "directml"
+        self._check_host(release, name, native_gpu=windows and uses_cuda)
+        if uses_cuda:
+            self._check_cards(release, name, release.windows_capability if windows else release.capability)
+        stack = cuda.choose(release, seen, settings, self.cards, self.driver) if uses_cuda else None
+        pythons = (release.windows_pythons if windows else ()) or release.pythons
+        interpreter = python.choose(seen, settings.python, pythons, name)
+        toolkit = stack.toolkit if stack else None
+        compiles = stack is not None and stack.source in cuda.SYSTEM_SOURCES
+        compiler = (
+            gcc.choose(seen, settings.gcc, toolkit) if not windows and (compiles or settings.gcc != "auto") else None
+        )
+        return Solution(release, reason, interpreter, stack, compiler)
+
+    def _check_host(self, release: Release, name: str, native_gpu: bool) -> None:
+        system, method = self.seen.system, self.settings.method
+        if method == "directml" and not catalog.rule("directml", release.version):
+            raise Refusal("method-conflict", f"The DirectML plugin does not support {name}.", "")
+        if native_gpu and not release.windows_pythons:
+            raise Refusal(
+                "no-windows-gpu-build",
+                f"{name} has no GPU build for native Windows; the last one is 2.10.",
+                "Install it in WSL2.",
+            )
+        if method == "source":
+            return
+        if not system.avx and catalog.rule("needs_avx", release.version):
+            raise Refusal("no-avx", f"{name} needs a CPU with AVX, and this one has none.", "")
+        if system.glibc and method != "docker" and parse(system.glibc) < parse(release.glibc):
+            raise Refusal("glibc-too-old", f"{name} needs glibc {release.glibc}; the host has {system.glibc}.", "")
+
+    def _check_cards(self, release: Release, name: str, lowest: str) -> None:
+        if self.settings.method == "source":
+            return  # a build has code for whatever its toolkit compiles for
+        for card in self.cards:
+            if parse(card.capability) < parse(lowest):
+                message = f"{name} needs compute capability {lowest}; the {card.name} has {card.capability}."
+                raise Refusal("gpu-too-old", message, "")
+            if major(card.capability) >= 12 and catalog.rule("blackwell_fails", release.version):
+                raise Refusal("gpu-too-new", f"{name} has no code for {card}: it lists the card, then fails.", "")

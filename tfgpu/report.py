@@ -1,0 +1,97 @@
+"""The JSON report; docs/report.md describes its fields."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, Literal
+
+from tfgpu.findings import Change, Finding, HostError, Refusal
+from tfgpu.observation import Observation
+from tfgpu.planner import Plan, Stack
+from tfgpu.planner.verification import Verification
+
+FORMAT = 1
+Status = Literal["ok", "changed", "drift", "refused", "failed", "unreachable"]
+GOOD = ("ok", "changed", "drift")
+_SEVERITIES = ("error", "warning", "info")
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def redact(text: str) -> str:
+    """Host output may quote an index or proxy address with its password or token, or move the cursor."""
+    text = re.sub(r"(?<=://)[^/\s]+@", "***@", text)
+    text = re.sub(r"(://[^\s?]+\?)[^\s)`'\"]+|(/t/)[^/\s]+(?=/)", lambda m: f"{m[1] or m[2]}***", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+@dataclass
+class HostReport:
+    status: Status = "failed"
+    summary: str = ""  # the cards and the system, for the console
+    stack: Stack | None = None
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    verification: Verification | None = None
+
+    def take(self, seen: Observation, plan: Plan) -> None:
+        names = [card.name for card in plan.cards]
+        counted = [name if names.count(name) == 1 else f"{names.count(name)} x {name}" for name in dict.fromkeys(names)]
+        system = f"{seen.system.id.capitalize()} {seen.system.version}{' in WSL' if seen.system.wsl else ''}"
+        self.summary = ", ".join([*(counted or ["no NVIDIA GPU"]), system])
+        self.status = "drift" if plan.changes else "ok"
+        self.stack = plan.stack
+        self.changes = list(plan.changes)
+        self.findings = list(plan.findings)
+
+    def stop(self, error: HostError) -> None:
+        self.findings.append(error.finding)
+        self.status = "refused" if isinstance(error, Refusal) else "failed"
+        if self.status == "refused":
+            self.stack, self.changes = None, []
+            self.findings = [finding for finding in self.findings if finding.severity == "error"]
+
+    def ordered_findings(self) -> list[Finding]:
+        return sorted(dict.fromkeys(self.findings), key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    def to_json(self) -> dict[str, Any]:
+        def clean(record: Change | Finding) -> dict[str, str]:
+            return {key: redact(value) for key, value in asdict(record).items()}
+
+        return {
+            "status": self.status,
+            "stack": self.stack and asdict(self.stack),
+            "changes": [clean(change) for change in self.changes],
+            "findings": [clean(finding) for finding in self.ordered_findings()],
+            "verification": self.verification and asdict(self.verification),
+        }
+
+
+def check_destination(path: str) -> None:
+    """Refuse now what would lose the report at the end."""
+    target = Path(path).expanduser().absolute()
+    folder = next(parent for parent in target.parents if parent.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(target if target.exists() else folder, os.W_OK):
+        raise Refusal(
+            "bad-setting", f"The report cannot be written to {path}.", "Set tfgpu_report to a file that you can write."
+        )
+
+
+def write(path: str, hosts: Mapping[str, HostReport]) -> None:
+    document = {"format": FORMAT, "at": now(), "hosts": {name: host.to_json() for name, host in hosts.items()}}
+    text = json.dumps(document, indent=2) + "\n"
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():  # /dev/stdout, or a pipe
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(target)

@@ -1,0 +1,73 @@
+"""The end of a deploy, however it ends: a table for each host, the JSON report, and the exit status."""
+
+import atexit
+import os
+import sys
+from collections import Counter
+
+from pyinfra.api import Host, State
+
+from tfgpu import console, report
+from tfgpu.findings import Failure, Finding
+from tfgpu.report import HostReport
+from tfgpu.runtime import pyinfra_internals
+from tfgpu.runtime.session import Session, sessions_of
+
+_WATCHED: list[State] = []
+
+
+def _final(host: Host, connected: bool, session: Session | None) -> HostReport:
+    if not connected:
+        fix = "Check that it is up and that ssh logs in with the inventory's user and key; pyinfra's error is above."
+        return HostReport(
+            "unreachable", findings=[Finding("unreachable", "error", f"Could not connect to {host.name}.", fix)]
+        )
+    entry = session.report if session else HostReport()
+    if session and session.stopped:
+        return entry
+    executed = pyinfra_internals.is_executing(host.state)
+    if pyinfra_internals.has_failed(host):
+        entry.stop(Failure("step-failed", "An operation that is not tfgpu's failed.", "See pyinfra's output above."))
+    elif session is None or entry.stack is None or (executed and not session.finished):
+        fix = "Run again. An install that had started goes on by itself, and the next run takes it up."
+        entry.stop(Failure("interrupted", "The run was stopped before this host was done.", fix))
+    elif executed:
+        entry.status = "changed" if entry.changes or session.acted else "ok"
+    return entry
+
+
+def close(state: State) -> bool:
+    """Print and write the report. Whether every host is well."""
+    sessions, hosts = sessions_of(state), pyinfra_internals.hosts_of_run(state)
+    entries = {host.name: _final(host, connected, sessions.get(host)) for host, connected in hosts.items()}
+    well = all(entry.status in report.GOOD for entry in entries.values())
+    # Trouble comes last, where the eye rests. On stderr, like pyinfra's own log, so that --json stays JSON.
+    ordered = sorted(entries.items(), key=lambda item: item[1].status not in report.GOOD)
+    lines = ["", *(console.render(name, entry) + "\n" for name, entry in ordered)]
+    if len(entries) > 1:
+        counts = Counter(entry.status for _, entry in ordered)
+        lines.append(f"{len(entries)} hosts: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    paths = (host.data.get("tfgpu_report") for host in hosts)
+    for path in sorted({str(path) for path in paths if isinstance(path, str | os.PathLike) and path}):
+        try:
+            report.write(path, entries)
+        except OSError as error:
+            lines.append(f"The report could not be written to {path}: {error.strerror}")
+            well = False
+    print("\n".join(lines), file=sys.stderr)
+    return well
+
+
+def _at_exit(state: State) -> None:
+    if not close(state) and pyinfra_internals.is_cli():
+        # pyinfra exits 0 after Ctrl-C, and an exit handler has no other way to say otherwise.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(1)
+
+
+def watch(state: State) -> None:
+    if state not in _WATCHED:
+        _WATCHED.append(state)
+        pyinfra_internals.go_on_after_failures(state)
+        atexit.register(_at_exit, state)

@@ -1,0 +1,120 @@
+"""Long steps run detached on the host, under its lock; the controller only watches."""
+
+import base64
+import contextlib
+import re
+import secrets
+import shlex
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from tfgpu import catalog
+from tfgpu.findings import Failure
+from tfgpu.layout import Place
+from tfgpu.observation import Observation
+from tfgpu.runtime import shell
+from tfgpu.runtime.session import Session
+
+_POLL_SECONDS = 3
+_QUIET_SECONDS = 15
+_MAX_STEPS = 12
+
+
+class Stale(Exception):
+    """Another run changed the host after it was observed. Observe and plan again."""
+
+
+@dataclass(frozen=True)
+class Result:
+    status: str  # the word that the script gave to `finish`
+    files: Mapping[str, str]  # its log, and its out.* files
+    log_path: str
+
+    def last_words(self, lines: int = 8) -> str:
+        """What the failing tool printed, without its progress."""
+        noise = re.compile(r"\s*(==>|Download|Resolved \d|Prepared \d|Using Python|[-+~] \S+==|$)")
+        said = [line.strip() for line in self.files.get("log", "").splitlines() if not noise.match(line)]
+        first = next((i for i, line in enumerate(said) if re.match("error|critical|×", line)), None)  # noqa: RUF001
+        return "\n".join(said[-lines:] if first is None else said[first : first + lines])[:1500]
+
+
+def _start(session: Session, place: Place, job: str, script: str, files: Mapping[str, str]) -> None:
+    writes = "".join(f"printf %s {shlex.quote(text)} >{name}\n" for name, text in {**files, "job.sh": script}.items())
+    starter = shell.compose({**place.variables, "job": job}, "start.sh")
+    shell.run(session.host, f"write_files() {{\n{writes}}}\n{starter}")
+
+
+def _progress(log: str) -> str:
+    started, done = (len(re.findall(r"^Downloading ", log, re.M)), len(re.findall(r"^ ?Downloaded ", log, re.M)))
+    if re.search("^Prepared ", log, re.M):
+        return "compiling bytecode"
+    return f"{done} of {started} large packages downloaded" if started else "still at work"
+
+
+def _watch(session: Session, place: Place, job: str) -> Result:
+    script = shell.compose({**place.variables, "job": job, "seconds": _POLL_SECONDS}, "wait.sh")
+    began = spoke = time.monotonic()
+    told: set[str] = set()
+    while True:
+        rows = [line.split(" ", 3)[1:] for line in shell.run(session.host, script) if line.startswith("tfgpu ")]
+        files = {row[1]: base64.b64decode(row[2]).decode(errors="replace") for row in rows if row[0] == "file"}
+        log = files.get("log", "")
+        for step in re.findall(r"^==> (.*)\n", log, re.M):
+            if step not in told:
+                told.add(step)
+                session.say(step)
+                spoke = time.monotonic()
+        if ["ended", "yes"] in rows:
+            return Result(files.get("status", "").strip(), files, next(row[1] for row in rows if row[0] == "log"))
+        if time.monotonic() - spoke >= _QUIET_SECONDS:
+            spoke = time.monotonic()
+            session.say(f"  {_progress(log.rpartition('==> ')[2])} ({spoke - began:.0f} s)")
+
+
+def run(
+    session: Session,
+    place: Place,
+    seen: Observation,
+    script: str,
+    variables: Mapping[str, object],
+    files: Mapping[str, str],
+) -> Result:
+    """Run `script` as a job in a folder that holds `files`. Raises Stale if `seen` is out of date by then."""
+    job = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
+    tools = {name: catalog.tool(name).filename for name in ("uv", "micromamba")}
+    given = {**place.variables, **tools, "job": job, "revision": seen.environment.revision, **variables}
+    _start(session, place, job, shell.compose(given, "job.sh") + script, files)
+    result = _watch(session, place, job)
+    if result.status == "stale":
+        session.forget()
+        raise Stale
+    if result.status == "locked":
+        raise Failure("host-busy", "Another run has held this host for four hours.", "Run again when it has ended.")
+    if not result.status:
+        raise failure(result, "A step on the host ended early")
+    return result
+
+
+def until_done(step: Callable[[], bool]) -> None:
+    """Call `step`, which observes and then acts, until it finds nothing left to do."""
+    for _ in range(_MAX_STEPS):
+        with contextlib.suppress(Stale):
+            if step():
+                return
+    raise Failure(
+        "host-busy",
+        "The host keeps changing under this run.",
+        "See whether another controller, or a host that shares the root, deploys with other settings.",
+    )
+
+
+def failure(result: Result, what: str) -> Failure:
+    said = result.last_words()
+    if re.search("No space left|quota exceeded", result.files.get("log", "")):
+        return Failure("disk-full", f"{what}: the disk is full.", "Free some space, and run again.")
+    return Failure(
+        "step-failed",
+        f"{what}:\n{said}" if said else f"{what}: it was killed, or the disk is full.",
+        f"Run again to finish the work. The log is {result.log_path} on the host.",
+    )

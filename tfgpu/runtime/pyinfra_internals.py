@@ -1,0 +1,83 @@
+"""Every use of pyinfra beyond its documented API. tests/test_pyinfra_internals.py pins each."""
+
+import contextlib
+import socket
+from typing import Any
+
+import pyinfra
+from pyinfra.api import Host, State
+from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
+from pyinfra.context import ctx_host
+
+
+def current_host() -> Host:
+    """The host itself, not the proxy that `from pyinfra import host` gives."""
+    host = ctx_host.get()
+    assert isinstance(host, Host), "tfgpu's operations run inside a pyinfra deploy"
+    return host
+
+
+def is_cli() -> bool:
+    return bool(pyinfra.is_cli)
+
+
+def connector_arguments(host: Host) -> dict[str, Any]:
+    """_sudo and its kin as they stand: the operation's, else the deploy's, the host's or the config's."""
+    current = dict(host.current_op_global_arguments or {})
+    arguments, _ = pop_global_arguments(host.state, host, current)
+    return {key: value for key, value in arguments.items() if key in CONNECTOR_ARGUMENT_KEYS}
+
+
+def operations_run(host: Host) -> int:
+    """How many operations have run a command on the host. A snapshot lasts while this stands still."""
+    return sum(data.operation_meta.executed for data in host.state.ops[host].values())
+
+
+def is_executing(state: State) -> bool:
+    return bool(state.is_executing)
+
+
+def drop_host(host: Host) -> None:
+    """Fail one host. `State.fail_hosts` would prompt, or raise on the last host."""
+    host.state.failed_hosts.add(host)
+    host.state.active_hosts.discard(host)
+
+
+def mark_failed(host: Host) -> None:
+    """Under --no-wait pyinfra forgets a failure, and exits 0."""
+    host.state.failed_hosts.add(host)
+
+
+def has_failed(host: Host) -> bool:
+    return host in host.state.failed_hosts
+
+
+def go_on_after_failures(state: State) -> None:
+    """Without -y pyinfra asks after each failure whether to go on, and a closed stdin stops every host."""
+    if state.should_raise_failed_hosts is not None:
+        state.should_raise_failed_hosts = lambda _state: False
+
+
+def hosts_of_run(state: State) -> dict[Host, bool]:
+    """Every host within --limit, and whether it connected."""
+    return {host: host in state.activated_hosts for host in state.inventory if state.is_host_in_limit(host)}
+
+
+def _transport(host: Host) -> Any:
+    client = getattr(host.connector, "client", None)
+    return client.get_transport() if client else None
+
+
+def ssh_banner(host: Host) -> str:
+    return str(getattr(_transport(host), "remote_version", ""))
+
+
+def send_at_once(host: Host) -> None:
+    """Neither pyinfra nor paramiko sets TCP_NODELAY, which saves about 40 ms on every command."""
+    with contextlib.suppress(AttributeError, OSError):  # not SSH, or through a jump host
+        _transport(host).sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def is_connected(host: Host) -> bool:
+    transport = _transport(host)
+    return transport is None or bool(transport.is_active())

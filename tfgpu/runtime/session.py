@@ -1,0 +1,142 @@
+"""What a run keeps about one host, and the way an operation's step runs on it."""
+
+import functools
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pyinfra import logger
+from pyinfra.api import FunctionCommand, Host, State
+
+from tfgpu import planner
+from tfgpu.facts.snapshot import Snapshot
+from tfgpu.findings import Failure, HostError
+from tfgpu.layout import Place
+from tfgpu.observation import Observation
+from tfgpu.planner.system import windows_not_built
+from tfgpu.planner.verification import Verification
+from tfgpu.report import HostReport, redact
+from tfgpu.runtime import pyinfra_internals, shell
+from tfgpu.settings import Settings
+from tfgpu.versions import is_version
+
+_IDENTITY = ("_sudo", "_sudo_user", "_su_user", "_doas", "_doas_user", "_dzdo", "_dzdo_user")
+
+
+class Session:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.report = HostReport()
+        self.stopped = False  # refused or failed
+        self.finished = False  # the deploy's last phase was reached
+        self.acted = False  # one of our operations changed something
+        self.verified: dict[str, Verification] = {}  # by environment, what passed in this run
+        self._snapshot = Snapshot(lambda script, seconds: shell.run(host, script, seconds))
+        self._taken: object = None
+        self._asked = Place("tf").variables
+        pyinfra_internals.send_at_once(host)
+
+    def say(self, text: str) -> None:
+        logger.info("%s%s", self.host.print_prefix, redact(text))
+
+    def forget(self) -> None:
+        self._snapshot.drop()
+
+    def observe(self, place: Place | None, user: str | None = None, python: str | None = None) -> Observation:
+        """One command at most; none while no operation has touched the host.
+
+        A caller that does not care about `place` or `python` leaves them out, and gets the last ones.
+        """
+        self._check_platform()
+        arguments = pyinfra_internals.connector_arguments(self.host)
+        now = (pyinfra_internals.operations_run(self.host), [arguments.get(key) for key in _IDENTITY])
+        if now != self._taken:
+            self._taken = now
+            self.forget()
+        self._asked.update(place.variables if place else {}, user=user or "")
+        if python and python != "auto" and not is_version(python):
+            self._asked["named"] = python
+        return self._snapshot.observe(self._asked)
+
+    def plan(self, place: Place, settings: Settings) -> tuple[Observation, planner.Plan]:
+        seen = self.observe(place, settings.user, settings.python)
+        plan = planner.plan(seen, settings)
+        if plan.unbuilt:
+            raise plan.unbuilt
+        return seen, plan
+
+    def _check_platform(self) -> None:
+        declared = str(self.host.data.get("tfgpu_platform") or "auto").lower()
+        local = self.host.name.startswith("@local") and sys.platform == "win32"
+        detected = local or "OpenSSH_for_Windows" in pyinfra_internals.ssh_banner(self.host)
+        if declared == "windows" or (declared == "auto" and detected):
+            raise windows_not_built()
+
+    def stop(self, error: Exception) -> None:
+        """Record why this host goes no further."""
+        if not isinstance(error, HostError):
+            logger.debug("%s", "".join(traceback.format_exception(error)))
+            error = Failure(
+                "internal-error",
+                f"tfgpu itself failed: {type(error).__name__}: {error}",
+                "Run again with --debug, and send us what it prints.",
+            )
+        self.stopped = True
+        self.report.stop(error)
+        pyinfra_internals.mark_failed(self.host)
+        finding = error.finding
+        logger.error("%s%s", self.host.print_prefix, redact(f"{self.report.status}: {finding.message} {finding.fix}"))
+
+    def step(self, action: Callable[[], None]) -> FunctionCommand:
+        """`action` as a command for an operation to yield. An exception in it fails this host alone."""
+
+        def run(state: State, host: Host) -> bool:  # pyinfra looks for these two names
+            try:
+                action()
+            except Exception as error:
+                self.stop(error)
+                return False
+            return True
+
+        return FunctionCommand(run, (), {})
+
+
+_SESSIONS: WeakKeyDictionary[State, dict[Host, Session]] = WeakKeyDictionary()
+
+
+def sessions_of(state: State) -> dict[Host, Session]:
+    return _SESSIONS.setdefault(state, {})
+
+
+def current() -> Session:
+    host = pyinfra_internals.current_host()
+    sessions = sessions_of(host.state)
+    if host not in sessions:
+        sessions[host] = Session(host)
+    return sessions[host]
+
+
+def steps(decide: Callable[[Session], Callable[[], None] | str]) -> Iterator[Any]:
+    """An operation's body. `decide` returns what to do, or the reason why nothing is needed.
+
+    An exception here would end the run for every host, so it becomes a step that fails this one.
+    """
+    session = current()
+    try:
+        outcome = decide(session)
+    except Exception as error:
+        if not pyinfra_internals.is_executing(session.host.state):
+            # An earlier operation may yet remove the cause.
+            logger.warning("%s%s", session.host.print_prefix, redact(f"as the host is now: {error}"))
+        yield session.step(functools.partial(_raise, error))
+        return
+    if isinstance(outcome, str):
+        session.host.noop(outcome)
+    else:
+        yield session.step(outcome)
+
+
+def _raise(error: Exception) -> None:
+    raise error

@@ -1,0 +1,64 @@
+"""Running one of our scripts on a host, so that any trouble fails that host alone."""
+
+import base64
+from collections.abc import Mapping, Sequence
+
+import gevent
+from paramiko import SSHException
+from pyinfra.api import Host
+from pyinfra.api.exceptions import PyinfraError
+
+from tfgpu import scripts
+from tfgpu.findings import Failure
+from tfgpu.runtime import pyinfra_internals
+
+
+def compose(variables: Mapping[str, object], *names: str) -> str:
+    return scripts.assignments(variables) + "".join(map(scripts.read, ("common.sh", *names)))
+
+
+def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> list[str]:
+    arguments = pyinfra_internals.connector_arguments(host)
+    arguments.update(_stdin=stdin, _timeout=None, _get_pty=False, _success_exit_codes=None, _shell_executable="sh")
+    try:
+        # pyinfra's own _timeout does not cover opening a channel on a frozen link.
+        with gevent.Timeout(seconds, TimeoutError(f"no answer in {seconds} s")):
+            ok, output = host.run_shell_command(command, print_input=host.state.print_input, **arguments)
+    except EOFError as error:
+        if arguments.get("_sudo") and not arguments.get("_sudo_password") and pyinfra_internals.is_connected(host):
+            raise Failure(
+                "sudo-failed",
+                "sudo wants a password, and there is no terminal to ask on.",
+                "Set _sudo_password in the inventory, or allow sudo without one.",
+            ) from error
+        raise _lost("it was closed") from error
+    except (OSError, SSHException, PyinfraError) as error:
+        raise _lost(str(error) or type(error).__name__) from error
+    if ok:
+        return list(output.stdout_lines)
+    if not pyinfra_internals.is_connected(host):
+        raise _lost("it was closed")
+    said = " ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:])[-600:] or "it printed nothing"
+    if said.startswith("sudo") or "sudoers" in said:
+        raise Failure("sudo-failed", f"sudo failed: {said}", "Check the SSH user's sudo rights and password.")
+    raise Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
+
+
+def _lost(why: str) -> Failure:
+    return Failure(
+        "connection-lost",
+        f"The connection to the host was lost: {why}.",
+        "Run again. An install that had started goes on by itself, and the next run takes it up.",
+    )
+
+
+def run(host: Host, script: str, seconds: int = 60) -> list[str]:
+    """The script's output. It goes on stdin, which keeps it out of `ps`, sudo's log and a csh's way."""
+    # In braces, so that the shell has all of it before it runs any.
+    return _execute(host, "sh -s", [f"{{\n{script}\n}} </dev/null\n"], seconds)
+
+
+def run_with_input(host: Host, script: str, lines: Sequence[str], seconds: int) -> list[str]:
+    """As `run`, for a script that reads `lines` from stdin. The first line carries the script itself."""
+    command = """read -r script && eval "$(printf %s "$script" | base64 -d)" """
+    return _execute(host, command, [base64.b64encode(script.encode()).decode(), *lines], seconds)

@@ -1,0 +1,21 @@
+"""The files that run on a host, and how values reach them."""
+
+import shlex
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def read(name: str) -> str:
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")
+
+
+def hook_files() -> dict[str, str]:
+    """The loader hook, by its file names in site-packages. The .pth sorts before any other."""
+    return {"_tfgpu_hook.py": read("hook.py"), "00-tfgpu.pth": "import _tfgpu_hook; _tfgpu_hook.install()\n"}
+
+
+def assignments(variables: Mapping[str, object]) -> str:
+    """Values are data: this is the only way they enter a script."""
+    return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in variables.items())

@@ -1,0 +1,32 @@
+# shellcheck shell=sh
+# Builds the next generation at its final path, verifies it, and only then switches to it.
+will_write
+generations=$root/generations/$name
+mkdir -p "$generations"
+# What a killed job left. Its downloads are still in the cache.
+for marker in "$root"/generations/*/*/".building-$host"; do
+    [ ! -e "$marker" ] || rm -rf "${marker%/*}"
+done
+last=$(find -H "$generations" -mindepth 1 -maxdepth 1 -name '[0-9]*' -printf '%f\n' | sort -n | tail -n 1)
+generation=$generations/$((${last:-0} + 1))
+mkdir "$generation"
+: >"$generation/.building-$host"
+
+abandon() {
+    rm -rf "$generation" "$UV_CACHE_DIR"
+    finish "$1"
+}
+
+step "installing $what"
+install -m 644 "$here/lock" "$generation/requirements.lock" || abandon install-failed
+{ make_venv && install_locked "$here/everything" && write_hook && open_to_all; } || abandon install-failed
+rm -rf "$UV_CACHE_DIR"
+
+# A first install stays even so: there is nothing to fall back on, and the fault may lie outside it.
+verify "$generation" || [ "$replaces" = no ] || abandon unverified
+
+sync -f "$generation" 2>/dev/null || sync
+install -m 644 "$here/record" "$generation/tfgpu.json"
+rm -f "$generation/.building-$host" "$state/$name.receipt"
+switch
+finish ok

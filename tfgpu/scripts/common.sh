@@ -1,0 +1,73 @@
+# shellcheck shell=sh
+# Starts every script that runs on a Linux host. Needs coreutils, findutils, util-linux and an awk.
+
+export LC_ALL=C
+PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin${PATH:+:$PATH}
+cd / || exit
+uid=$(id -u)
+
+# Sets $user, whom the environment is for: the one named, else the SSH user, else nobody for root.
+find_user() {
+    [ -z "${user-}" ] || return 0
+    if [ "$uid" != 0 ]; then
+        user=$(id -un 2>/dev/null) || user=$uid
+    else
+        user=${SUDO_USER:-${DOAS_USER:-root}}
+        [ "$user" != root ] || user=nobody
+    fi
+}
+
+# as_user COMMAND...: root touches a user's files only with that user's rights.
+as_user() {
+    if [ "$uid" = 0 ] && [ "$user" != root ]; then runuser -u "$user" -- "$@"; else "$@"; fi
+}
+
+# Completes $root and $link as layout.py describes, and sets $state, this host's own folder in the root.
+locate() {
+    case $root in
+    '') if [ "$uid" = 0 ]; then root=/opt/tfgpu; else root=${HOME%/}/.local/share/tfgpu; fi ;;
+    \~/*) root=${HOME%/}/${root#??} ;;
+    esac
+    case $link in
+    '') link=$root/envs/$name ;;
+    \~/*) link=${HOME%/}/${link#??} ;;
+    esac
+    # Cloned machines share an id, and unconfigured ones a name.
+    read -r host </proc/sys/kernel/hostname || host=host
+    { read -r machine </etc/machine-id; } 2>/dev/null || machine=
+    host=$(printf '%s%.9s' "$host" "${machine:+-$machine}" | tr -c 'A-Za-z0-9.-' _)
+    state=$root/hosts/$host
+}
+
+# find_above PATH TEST...: the first of PATH and the folders above it that passes find's TEST.
+find_above() {
+    _path=$1 && shift
+    for _step in "$_path" "$(readlink -m "$_path")"; do
+        while [ -n "$_step" ]; do
+            set -- "$_step" "$@"
+            _step=${_step%/*}
+        done
+    done
+    find -L "$@" -print -quit 2>/dev/null
+}
+
+# unsafe PATH: for root, succeeds and prints the culprit if an ordinary user could replace PATH.
+unsafe() {
+    [ "$uid" = 0 ] || return 1
+    # The sticky bit protects what is in a folder, so it excuses only the folders above.
+    _culprit=$(find_above "$1" -maxdepth 0 \( ! -uid 0 -o \( -perm -002 -o -perm -020 ! -gid 0 \) \
+        \( ! -perm -1000 -o -samefile "$([ -e "$1" ] && echo "$1" || echo /)" \) \))
+    [ -n "$_culprit" ] && echo "$_culprit"
+}
+
+# nearest PATH: PATH, or the closest folder above it that exists.
+nearest() {
+    _path=$1
+    while [ -n "$_path" ] && [ ! -e "$_path" ]; do _path=${_path%/*}; done
+    echo "${_path:-/}"
+}
+
+# python_manifest PREFIX: the size and name of each file of a Python that we brought.
+python_manifest() {
+    find "$1" -name __pycache__ -prune -o -path "$1/tfgpu.manifest" -o ! -type d -printf '%s %P\n' | sort
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=sh
+# What building and repairing share. Each works on $generation, for Python $python_version at $python.
+
+make_venv() { "$uv" venv --quiet --no-project --allow-existing --prompt "$name" --python "$python" "$generation"; }
+
+site_packages() { echo "$generation/lib/python$python_version/site-packages"; }
+
+write_hook() {
+    for file in _tfgpu_hook.py 00-tfgpu.pth; do
+        install -m 644 "$here/$file" "$(site_packages)/.$file.new"
+        mv -f "$(site_packages)/.$file.new" "$(site_packages)/$file"
+    done
+}
+
+# install_locked FILE [OPTION...]
+install_locked() {
+    file=$1 && shift
+    uv_pip install --python "$generation/bin/python" --requirements "$file" --require-hashes --no-deps \
+        --compile-bytecode "$@"
+}
+
+# A wheel may carry any modes, and a user's pip any umask.
+open_to_all() {
+    [ "$uid" = 0 ] || return 0
+    find "$generation" ! -type l ! -name .lock \( -perm /022 -o ! -perm -004 -o -perm -100 ! -perm -001 \) \
+        -exec chmod go-w,a+rX {} +
+    for folder in "$root" "$root/envs" "$root/generations" "${generation%/*}" "$root/python"; do
+        [ ! -d "$folder" ] || chmod a+rx "$folder"
+    done
+}
+
+# Replaces the link in one rename.
+switch() {
+    mkdir -p "${link%/*}"
+    ln -sfnr "$generation" "${link%/*}/.$name.$host"
+    mv -fT "${link%/*}/.$name.$host" "$link"
+}

@@ -1,0 +1,116 @@
+"""tfgpu's loader hook. A .pth file runs install() in every Python of this environment.
+
+It keeps a process on the generation that it started with, and when TensorFlow is first looked up it
+loads this environment's CUDA libraries by full path, so that neither a wheel's faulty RUNPATH nor
+LD_LIBRARY_PATH decides which ones TensorFlow gets. tfgpu restores this file if it is edited.
+"""
+
+import os
+import sys
+
+SITE = os.path.dirname(os.path.realpath(__file__))
+
+# Dependencies first: one that is not loaded yet would be searched for on LD_LIBRARY_PATH.
+LIBRARIES = (
+    "nvjitlink/lib/libnvJitLink",
+    "cuda_runtime/lib/libcudart",
+    "cuda_nvrtc/lib/libnvrtc-builtins",
+    "cuda_nvrtc/lib/libnvrtc",
+    "cublas/lib/libcublasLt",
+    "cublas/lib/libcublas",
+    "cufft/lib/libcufft",
+    "curand/lib/libcurand",
+    "cusparse/lib/libcusparse",
+    "cusolver/lib/libcusolver",
+    "cudnn/lib/libcudnn_graph",
+    "cudnn/lib/libcudnn_ops_infer",
+    "cudnn/lib/libcudnn_ops*",
+    "cudnn/lib/libcudnn_*_infer",
+    "cudnn/lib/libcudnn*",
+    "cuda_cupti/lib/libcupti",
+    "nccl/lib/libnccl",
+)
+XLA_DATA_FLAG = "--xla_gpu_cuda_data_dir"
+
+
+def libraries() -> "list[str]":
+    import glob
+
+    found = []
+    for pattern in LIBRARIES:
+        for path in sorted(glob.glob(os.path.join(glob.escape(SITE), "nvidia", pattern + ".so.*"))):
+            if path not in found:
+                found.append(path)
+    return found
+
+
+def xla_data() -> str:
+    """The folder with bin/ptxas and nvvm/libdevice."""
+    return os.path.join(SITE, "nvidia", "cuda_nvcc")
+
+
+def _preload() -> None:
+    import ctypes
+
+    for path in libraries():
+        try:
+            ctypes.CDLL(path)
+        except OSError as error:
+            # TensorFlow would fall back to the CPU without naming the library.
+            sys.stderr.write("tfgpu: {}; run the deploy to repair this environment\n".format(error))
+
+
+def _point_xla() -> None:
+    """XLA prefers /usr/local/cuda, and some releases a ptxas on PATH; either may not know this card."""
+    import re
+
+    data = xla_data()
+    if not os.path.isdir(data):
+        return
+    others = re.sub(XLA_DATA_FLAG + r"""=("[^"]*"|'[^']*'|\S*)""", "", os.environ.get("XLA_FLAGS", "")).strip()
+    if not others or others.startswith("-"):  # anything else names a file of flags
+        os.environ["XLA_FLAGS"] = "{} {}={}".format(others, XLA_DATA_FLAG, data).strip()
+    tools = os.path.join(data, "bin")
+    path = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder != tools]
+    os.environ["PATH"] = os.pathsep.join([tools, *path])
+
+
+class _Finder:
+    """Finds nothing: it only notices the first look-up of tensorflow."""
+
+    done = False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "tensorflow" and not self.done:
+            self.done = True
+            _preload()
+            _point_xla()
+
+    def invalidate_caches(self) -> None:
+        pass
+
+
+def _pin_generation() -> None:
+    """Resolve the environment's link now, so that late imports and subprocesses survive a switch."""
+    link = os.path.dirname(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+    real = os.path.dirname(os.path.dirname(os.path.dirname(SITE)))
+
+    def resolved(path: str) -> str:
+        return real + path[len(link) :] if path == link or path.startswith(link + os.sep) else path
+
+    sys.path[:] = list(dict.fromkeys(map(resolved, sys.path)))
+    sys.prefix = resolved(sys.prefix)
+    sys.exec_prefix = resolved(sys.exec_prefix)
+    sys.executable = resolved(sys.executable)
+    # site goes over its prefixes once more after this.
+    prefixes = getattr(sys.modules.get("site"), "PREFIXES", [])
+    prefixes[:] = map(resolved, prefixes)
+
+
+_finder = _Finder()
+
+
+def install() -> None:
+    _pin_generation()
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)

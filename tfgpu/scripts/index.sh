@@ -1,0 +1,61 @@
+# shellcheck shell=sh
+# uv reads neither pip's settings nor the system's certificates by itself. Its own settings win.
+
+# pip_setting KEY: the value that pip would use.
+pip_setting() {
+    printenv "PIP_$(echo "$1" | tr a-z- A-Z_)" && return
+    for file in /etc/xdg/pip/pip.conf /etc/pip.conf "$HOME/.pip/pip.conf" \
+        "${XDG_CONFIG_HOME:-$HOME/.config}/pip/pip.conf" "${PIP_CONFIG_FILE-}"; do
+        [ ! -f "$file" ] || [ ! -r "$file" ] || { cat "$file" && echo; }
+    done | tr -d '\r' | awk -v wanted="$1" '
+        /^[ \t]*([#;]|$)/ { next }
+        /^\[/ { section = $1; key = ""; next }
+        /^[ \t]/ && key != "" { value[section, key] = value[section, key] " " $0; next }
+        match($0, /[=:]/) {
+            key = tolower(substr($0, 1, RSTART - 1))
+            gsub(/[ \t]/, "", key); gsub(/_/, "-", key)
+            value[section, key] = substr($0, RSTART + 1)
+        }
+        END {
+            $0 = ("[install]", wanted) in value ? value["[install]", wanted] : value["[global]", wanted]
+            $1 = $1
+            print
+        }'
+}
+
+# locations KEY SEPARATOR: pip passes over a local folder that is not there, and uv would stop.
+locations() {
+    pip_setting "$1" | tr -s ' \n' '\n' | while IFS= read -r location; do
+        case $location in /* | file://*) [ -e "${location#file://}" ] || continue ;; esac
+        echo "$location"
+    done | paste -sd "$2"
+}
+
+# default NAME VALUE
+default() { [ -z "$2" ] || printenv "$1" >/dev/null || export "$1=$2"; }
+
+# sudo drops the proxy that a login reads from /etc/environment.
+for variable in http_proxy https_proxy no_proxy all_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY ALL_PROXY; do
+    default "$variable" "$(sed -n "s/^\(export \)\?$variable=//p" /etc/environment 2>/dev/null | tr -d "\"'" | tail -n 1)"
+done
+default https_proxy "$(pip_setting proxy)"
+default http_proxy "$(pip_setting proxy)"
+certificates=$(pip_setting cert)
+[ ! -f "$certificates" ] || default SSL_CERT_FILE "$certificates"
+if [ -z "${UV_DEFAULT_INDEX-}${UV_INDEX_URL-}${UV_INDEX-}" ] &&
+    ! grep -qs index /etc/uv/uv.toml "${XDG_CONFIG_HOME:-$HOME/.config}/uv/uv.toml"; then
+    default UV_DEFAULT_INDEX "$(pip_setting index-url)"
+    default UV_EXTRA_INDEX_URL "$(locations extra-index-url ' ')"
+    default UV_FIND_LINKS "$(locations find-links ,)"
+    # As pip does: the best version in any of the indexes.
+    [ -z "${UV_EXTRA_INDEX_URL-}" ] || default UV_INDEX_STRATEGY unsafe-best-match
+    case $(pip_setting no-index) in [Tt]rue | [Yy]es | on | 1) no_index=--no-index ;; esac
+fi
+default UV_HTTP_TIMEOUT 120
+export UV_SYSTEM_CERTS=1 UV_PYTHON_DOWNLOADS=never UV_NO_PROGRESS=1 NO_COLOR=1
+# Files are hard links into a cache that goes when the job is done, so no two environments share one.
+export UV_CACHE_DIR="$state/cache" UV_LINK_MODE=hardlink
+unset VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME UV_NO_CACHE UV_NO_VERIFY_HASHES
+
+# uv_pip COMMAND ARGUMENT...
+uv_pip() { "$uv" pip "$@" ${no_index:+"$no_index"}; }

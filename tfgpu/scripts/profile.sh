@@ -1,0 +1,22 @@
+# shellcheck shell=sh
+# Writes $text as the profile entry $entry in $file, or removes the entry if $text is empty.
+set -eu
+umask 022
+if [ "$scope" = system ]; then
+    if [ -z "$text" ]; then rm -f "$file" && exit; fi
+    mkdir -p "${file%/*}"
+    printf %s "$text" >"$file.$$"
+    mv -f "$file.$$" "$file"
+    exit
+fi
+# As the user: a link stays a link, the mode stays, and root follows nothing that the user laid.
+find_user
+# shellcheck disable=SC2016 # expanded by the user's shell
+as_user env LC_ALL=C "ENTRY=$entry" "TEXT=$text" sh -ec '
+    file=$(readlink -m "$1")
+    new=$file.tfgpu.$$
+    trap "rm -f \"\$new\"" EXIT
+    if [ -e "$file" ]; then cp -p "$file" "$new" && chmod u+w "$new" && source=$file; else source=/dev/null; fi
+    awk "$2" "$source" >"$new"
+    [ ! -e "$file" ] || chmod --reference="$file" "$new"
+    mv -f "$new" "$file"' sh "$file" "$editor"

@@ -1,0 +1,28 @@
+# shellcheck shell=sh
+# Turns requirements into out.lock, and out.added for the user's own packages. Changes no environment.
+step "resolving packages"
+cd "$here"
+
+# compile OUTPUT INPUT...: keeps the versions in `preferred`. Sources are built only where no wheel will do.
+compile() {
+    output=$1 && shift
+    for wheels in --only-binary=:all: ''; do
+        cp preferred "$output"
+        if uv_pip compile "$@" --output-file "$output" --python "$resolver" --python-version "$python_version" \
+            --generate-hashes --no-header --no-annotate --quiet ${wheels:+"$wheels"} 2>errors; then
+            return
+        fi
+        grep -q 'No solution found' errors || break
+    done
+    cat errors
+    return 1
+}
+
+compile out.lock requirements || finish unresolved
+if [ -s carried ]; then
+    compile out.added requirements carried || finish conflict
+    # The lock holds the stack alone, at the versions that suit the added packages too.
+    grep -o '^[A-Za-z0-9][^ ;]*==[^ ;]*' out.added >together
+    compile out.lock requirements --constraints together || finish conflict
+fi
+finish ok

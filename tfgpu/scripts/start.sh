@@ -1,0 +1,18 @@
+# shellcheck shell=sh
+# Starts $job detached, so that a lost connection does not end it. The caller defines write_files.
+set -eu
+locate
+umask 022
+mkdir -p "$state"
+umask 077
+mkdir -p "$state/jobs"
+cd "$state/jobs"
+# Keep the last logs. Names sort by time, and no job lives to be the fiftieth newest.
+find . -mindepth 1 -maxdepth 1 | sort -r | sed 1,50d | xargs -r rm -rf
+mkdir "$job"
+cd "$job"
+write_files
+# The job inherits this lock, and whoever waits for it learns at once that the job has ended.
+exec 9>alive
+flock 9
+setsid sh job.sh </dev/null >log 2>&1 &

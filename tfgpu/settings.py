@@ -1,0 +1,232 @@
+"""The one schema for `tfgpu_` host data. docs/settings.md describes each key."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from tfgpu import catalog
+from tfgpu.findings import Refusal
+from tfgpu.layout import Place, check_name, check_path
+from tfgpu.versions import is_version, minor, parse, starts_with
+
+PREFIX = "tfgpu_"
+Parser = Callable[[str, Any], Any]
+
+
+def _bad(key: str, value: object, fix: str) -> Refusal:
+    return Refusal("bad-setting", f"{key} cannot be {value!r}.", fix)
+
+
+def _text(key: str, value: object) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return str(value)
+    if isinstance(value, str | os.PathLike) and str(value).strip() and str(value).strip().isprintable():
+        return str(value).strip()
+    raise _bad(key, value, "Give it one line of text.")
+
+
+def _flag(key: str, value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise _bad(key, value, "Set it to true or false.")
+    return word in ("true", "yes", "on", "1")
+
+
+def _choice(*choices: str) -> Parser:
+    def parser(key: str, value: object) -> str:
+        # YAML reads a bare `off` as false.
+        word = "off" if value is False else str(value).strip().lower()
+        if word not in choices:
+            raise _bad(key, value, f"Set it to one of: {', '.join(choices)}.")
+        return word
+
+    return parser
+
+
+def _from_number(key: str, number: float, known: list[str]) -> str:
+    """YAML and --data turn 2.10 into 2.1: accept a number only where it can mean one version."""
+    meanings = sorted({minor(v) for v in known if float(minor(v)) == number}, key=parse)
+    if len(meanings) > 1:
+        raise Refusal(
+            "ambiguous-version",
+            f"{key} is the number {number}, which can mean {' or '.join(meanings)}.",
+            f"""Quote it: "{meanings[-1]}" in a file, or --data '{key}="{meanings[-1]}"'.""",
+        )
+    return meanings[0] if meanings else str(number)
+
+
+def _version(what: str, known: Callable[[], Iterable[str]], *words: str, shortest: int = 2) -> Parser:
+    """A word, or the start of a known version with at least `shortest` components."""
+
+    def parser(key: str, value: object) -> str:
+        text = str(value) if isinstance(value, float) else _text(key, value)
+        if text.lower() in ("auto", *words):
+            return text.lower()
+        versions = sorted(known(), key=parse)
+        if isinstance(value, float):
+            text = _from_number(key, value, versions)
+        is_plain = re.fullmatch(r"\d+(\.\d+)*", text) and len(text.split(".")) >= shortest
+        if text in versions or (is_plain and any(starts_with(v, text) for v in versions)):
+            return text
+        near = difflib.get_close_matches(text, versions, n=2)
+        if is_version(text):
+            below = [v for v in versions if parse(v) <= parse(text)]
+            near = below[-1:] + versions[len(below) :][:1]
+        choices = " or ".join([*(f'"{v}"' for v in near), "auto", *words])
+        raise Refusal(
+            "unknown-version",
+            f"{key} is {text!r}, and tfgpu knows no such {what} (it knows {versions[0]} to {versions[-1]}).",
+            f"Set it to {choices}.",
+        )
+
+    return parser
+
+
+def _python(key: str, value: object) -> str:
+    if isinstance(value, str | os.PathLike) and re.match(r"\s*(~?/|[A-Za-z]:[\\/])", str(value)):
+        return _text(key, value)
+    if isinstance(value, str) and re.fullmatch(r"\d\.\d+(\.\d+)?", value.strip()):
+        return value.strip()  # the planner says which versions the release has wheels for
+    pythons = {python for release in catalog.releases() for python in release.pythons}
+    return str(_version("Python", lambda: pythons)(key, value))
+
+
+def _cuda(key: str, value: object) -> str:
+    # Updates of one toolkit are interchangeable, so 12.5.1 asks for 12.5.
+    if isinstance(value, str) and re.fullmatch(r"\d+\.\d+\.\d+", value):
+        value = minor(value)
+    return str(_version("CUDA", catalog.toolkits, shortest=1)(key, value))
+
+
+def _gccs() -> set[str]:
+    stock = {gcc for system in catalog.stocks().values() for gcc in system.gccs}
+    return stock | set(catalog.table("systems")["conda_gccs"])
+
+
+def _user(key: str, value: object) -> str:
+    name = _text(key, value)
+    if not re.fullmatch(r"\w[\w.@\\$-]*", name):
+        raise _bad(key, value, "Give it the name of an account on the host.")
+    return name
+
+
+def _requirement(key: str, text: str) -> str:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or requirement.url:
+        # An address may hold a password, so it is not repeated.
+        shown = "an address" if "://" in text else repr(text)
+        raise Refusal(
+            "bad-setting",
+            f"{key} holds {shown}, which is not a requirement on a package of the host's index.",
+            'Write each as for pip, such as "pandas" or "scipy>=1.11".',
+        )
+    return str(requirement)
+
+
+def _packages(key: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        # Commas and spaces separate names, except inside one requirement: "a[x,y]>=1,<2 b".
+        value = [value] if re.search("[;@]", value) else re.split(r"(?<![<>=~\s])[\s,]+(?=\w)(?![^[]*\])", value)
+        value = [part for part in value if part.strip()]
+    if not isinstance(value, list | tuple | set):
+        raise _bad(key, value, "Give it a list of requirements.")
+    return tuple(sorted({_requirement(key, _text(key, item)) for item in value}))
+
+
+def _artifacts(key: str, value: object) -> dict[str, Any]:
+    names = ("cuda", "cudnn", "driver", "tensorflow")
+    if isinstance(value, Mapping) and all(
+        name in names and isinstance(file, Mapping) and "src" in file for name, file in value.items()
+    ):
+        return dict(value)
+    raise Refusal(
+        "bad-setting",
+        f"{key} is not a mapping from {', '.join(names)} to a file.",
+        'Write it as {"cuda": {"src": PATH_OR_URL, "sha256": HEX}}.',
+    )
+
+
+def _unchecked(_key: str, value: object) -> object:
+    return value
+
+
+def _key(parser: Parser, default: object = None) -> Any:
+    return field(default=default, metadata={"parser": parser})
+
+
+_TENSORFLOW = _version("release", lambda: (r.version for r in catalog.releases()), "latest")
+_DRIVER = _version("driver branch", lambda: (b.name for b in catalog.branches()), "keep", shortest=1)
+_CUDNN = _version("cuDNN", lambda: (c.version for c in catalog.cudnns()), shortest=1)
+_CUDA_SOURCE = _choice("auto", "wheels", "runfile", "repo", "local_repo", "distro", "conda", "existing")
+
+
+@dataclass(frozen=True)
+class Settings:
+    tensorflow: str = _key(_TENSORFLOW, "auto")
+    python: str = _key(_python, "auto")
+    user: str | None = _key(_user)
+    packages: tuple[str, ...] = _key(_packages, ())
+    platform: str = _key(_choice("auto", "linux", "windows"), "auto")
+    method: str = _key(_choice("wheel", "conda", "source", "docker", "directml"), "wheel")
+    root: str = _key(lambda key, value: check_path(_text(key, value)), "")
+    environment: str = _key(lambda key, value: check_name(_text(key, value)), "tf")
+    activate: bool = _key(_flag, False)
+    require_gpu: bool = _key(_flag, True)
+    driver: str = _key(_DRIVER, "auto")
+    driver_update: bool = _key(_flag, False)
+    driver_source: str = _key(_choice("auto", "distro", "nvidia", "runfile"), "auto")
+    reboot: bool = _key(_flag, False)
+    cuda_source: str = _key(_CUDA_SOURCE, "auto")
+    cuda: str = _key(_cuda, "auto")
+    cudnn: str = _key(_CUDNN, "auto")
+    gcc: str = _key(_version("gcc", _gccs, shortest=1), "auto")
+    gcc_default: bool = _key(_flag, False)
+    cuda_default: bool = _key(_flag, False)
+    profile: str = _key(_choice("auto", "system", "user", "none"), "auto")
+    artifacts: Mapping[str, Any] | None = _key(_artifacts)
+    download: str = _key(_choice("controller", "host"), "controller")
+    verify: str = _key(_choice("compute", "devices", "off"), "compute")
+    reverify: bool = _key(_flag, False)
+    report: str | None = _key(_text)
+    # Reserved. The planner refuses those that would be silently ignored.
+    doctor_python: str | None = _key(_text)
+    conda_channel: str | None = _key(_text)
+    kernels: object = _key(_unchecked)
+    source: object = _key(_unchecked)
+    tcc: bool = _key(_flag, False)
+    wsl_distro: str | None = _key(_text)
+    environments: object = _key(_unchecked)
+    canary: bool = _key(_flag, False)
+    reboot_batch: object = _key(_unchecked)
+    remove_driver: bool = _key(_flag, False)
+    offline: bool = _key(_flag, False)
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> "Settings":
+        """From keys without their prefix. None stands for the default."""
+        parsers = {key.name: key.metadata["parser"] for key in fields(cls)}
+        for key in values:
+            if key not in parsers:
+                (nearest,) = difflib.get_close_matches(key.lower(), parsers, n=1, cutoff=0)
+                raise Refusal(
+                    "unknown-setting",
+                    f"There is no setting {PREFIX}{key}.",
+                    f"Did you mean {PREFIX}{nearest}? docs/settings.md lists them all.",
+                )
+        return cls(**{k: parsers[k](PREFIX + k, value) for k, value in values.items() if value is not None})
+
+    @classmethod
+    def from_host_data(cls, data: Mapping[str, Any]) -> "Settings":
+        return cls.read({k[len(PREFIX) :]: v for k, v in data.items() if str(k).lower().startswith(PREFIX)})
+
+    @property
+    def place(self) -> Place:
+        return Place(self.environment, self.root)
