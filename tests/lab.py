@@ -153,7 +153,9 @@ class Controller:
         return self.run([host.entry(**settings)], "deploys/tf_gpu.py", *(flags or ["-y"]))
 
     def fact(self, host, name, *arguments, sudo=True):
-        process = self.start([host.entry(sudo)], "--json", "fact", f"tfgpu.facts.{name}", *arguments, stderr=subprocess.PIPE)
+        process = self.start(
+            [host.entry(sudo)], "--json", "fact", f"tfgpu.facts.{name}", *arguments, stderr=subprocess.PIPE
+        )
         output, errors = process.communicate(timeout=120)
         assert process.returncode == 0, errors
         (by_host,) = json.loads(output).values()

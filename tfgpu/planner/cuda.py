@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tfgpu import catalog
 from tfgpu.catalog.records import Release, Toolkit
 from tfgpu.findings import Refusal
-from tfgpu.observation import Observation
+from tfgpu.observation import Installation, Observation
 from tfgpu.planner import driver as drivers
 from tfgpu.planner.hardware import Card, require
 from tfgpu.settings import Settings
@@ -30,17 +30,24 @@ def _accepted(release: Release) -> list[str]:
     return [v for v in catalog.toolkits() if major(v) == major(release.cuda) and parse(v) >= parse(release.cuda)]
 
 
-def installed_toolkits(seen: Observation) -> list[str]:
-    return [minor(t.version) for t in seen.toolkits if t.version and t.origin not in ("conda", "wheel")]
+def _usable(found: tuple[Installation, ...], seen: Observation, source: str) -> list[Installation]:
+    """Conda's copies count only inside our environment; for the other sources, only the system's."""
+    if source == "conda":
+        return [each for each in found if f"{each.path}/".startswith(f"{seen.environment.path}/")]
+    return [each for each in found if each.origin not in ("conda", "wheel")]
+
+
+def installed_toolkits(seen: Observation, source: str) -> list[str]:
+    return [minor(toolkit.version) for toolkit in _usable(seen.toolkits, seen, source) if toolkit.version]
 
 
 def _offered(source: str, release: Release, seen: Observation) -> list[str]:
     """The toolkit versions that a source has for this host."""
     if source == "existing":
         require(seen, "toolkits")
-        return installed_toolkits(seen)
+        return installed_toolkits(seen, source)
     if source == "conda":
-        return [t.version for t in catalog.toolkits().values() if t.conda or major(t.version) >= 12]
+        return [t.version for t in catalog.toolkits().values() if t.conda]
     if seen.system.platform == "windows":
         return list(catalog.toolkits()) if source == "runfile" else []
     if source == "wheels":
@@ -57,14 +64,15 @@ def _offered(source: str, release: Release, seen: Observation) -> list[str]:
     return [v for v in catalog.toolkits() if parse(oldest) <= parse(v) <= parse(newest)]
 
 
-def _sources(seen: Observation, settings: Settings) -> tuple[str, ...]:
+def _sources(release: Release, seen: Observation, settings: Settings) -> tuple[str, ...]:
     if settings.cuda_source != "auto":
         return (settings.cuda_source,)
     if settings.method == "conda":
         return ("conda",)
     if settings.method == "source" or seen.system.platform == "windows":
         return ("existing", "runfile")
-    return ("wheels", "existing", "conda", "runfile")
+    # conda is for the releases that came before the wheels.
+    return ("wheels", "existing", "runfile") if release.wheels else ("existing", "conda", "runfile")
 
 
 def locked(seen: Observation, stem: str) -> str | None:
@@ -89,9 +97,9 @@ def _candidates(
             )
     runtime = locked(seen, "nvidia-cuda-runtime")
     newest_card = max(parse(card.capability) for card in cards)
-    for source in _sources(seen, settings):
+    for source in _sources(release, seen, settings):
         offered = _offered(source, release, seen)
-        installed = ([minor(runtime)] if runtime else []) if source == "wheels" else installed_toolkits(seen)
+        installed = ([minor(runtime)] if runtime else []) if source == "wheels" else installed_toolkits(seen, source)
         toolkits = [catalog.toolkits()[v] for v in versions if v in offered]
         toolkits.sort(key=lambda t: (t.version not in installed, parse(t.max_capability) < newest_card))
         yield from ((source, toolkit) for toolkit in toolkits)
@@ -124,14 +132,12 @@ def _cudnn_problem(version: str, release: Release, cards: tuple[Card, ...]) -> s
     return None
 
 
-def installed_cudnn(seen: Observation, version: str) -> str | None:
-    """Where that cuDNN is on the system. Headers give three components of its four."""
-    system = [c for c in seen.cudnns if c.origin not in ("conda", "wheel")]
-    return next((c.path for c in system if c.version and starts_with(c.version, _short(version))), None)
-
-
-def _short(version: str) -> str:
-    return ".".join(version.split(".")[:3])
+def installed_cudnn(seen: Observation, source: str, version: str) -> str | None:
+    """Where that cuDNN is. Headers give three components of its four."""
+    short = ".".join(version.split(".")[:3])
+    return next(
+        (c.path for c in _usable(seen.cudnns, seen, source) if c.version and starts_with(c.version, short)), None
+    )
 
 
 def _cudnn(
@@ -154,7 +160,7 @@ def _cudnn(
     if source == "wheels":
         present = [locked(seen, "nvidia-cudnn")]
     else:
-        present = [v for v in allowed if source != "conda" and installed_cudnn(seen, v)]
+        present = [v for v in allowed if installed_cudnn(seen, source, v)]
     return next(v for v in (*present, release.cudnn, *allowed) if v and v in allowed)
 
 
@@ -174,7 +180,7 @@ def choose(
     if refusals:
         # A toolkit that only the driver or a pin rules out is the one to talk about.
         raise next((r for r in refusals if r.finding.fix), refusals[0])
-    sources = _sources(seen, settings)
+    sources = _sources(release, seen, settings)
     offered = {v for source in sources for v in _offered(source, release, seen)}
     pinned = "" if settings.cuda == "auto" else f", and tfgpu_cuda is {settings.cuda}"
     raise Refusal(

@@ -29,12 +29,11 @@ def changes(seen: Observation, settings: Settings, solution: Solution, driver: D
             Change("docker", "unknown", f"the image of TensorFlow {release.version}", "tfgpu_method is docker")
         )
     elif cuda and cuda.source != "wheels":
-        on_system = cuda.source != "conda"
-        toolkits, version = cudas.installed_toolkits(seen), cuda.toolkit.version
-        if not (on_system and version in toolkits):
+        toolkits, version = cudas.installed_toolkits(seen, cuda.source), cuda.toolkit.version
+        if version not in toolkits:
             reason = f"TensorFlow {release.version} is built with CUDA {release.cuda}"
             found.append(Change("cuda", ", ".join(toolkits) or "none", f"{version} from {cuda.source}", reason))
-        if not (on_system and cudas.installed_cudnn(seen, cuda.cudnn)):
+        if not cudas.installed_cudnn(seen, cuda.source, cuda.cudnn):
             others = ", ".join(sorted({c.version for c in seen.cudnns if c.version})) or "none"
             reason = f"TensorFlow {release.version} needs cuDNN {release.cudnn_min}, with code for every card"
             found.append(Change("cudnn", others, cuda.cudnn, reason))

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Turns requirements into out.lock, and out.added for the user's own packages. Changes no environment.
 step "resolving packages"
-cd "$here"
+cd "$here" || exit
 
 # compile OUTPUT INPUT...: keeps the versions in `preferred`. Sources are built only where no wheel will do.
 compile() {

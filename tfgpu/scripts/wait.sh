@@ -7,7 +7,8 @@ echo
 echo "tfgpu ended $ended"
 echo "tfgpu log $state/jobs/$job/log"
 for file in log status out.*; do
-    [ -f "$file" ] && { [ "$file" = log ] || [ "$ended" = yes ]; } || continue
+    [ -f "$file" ] || continue
+    [ "$file" = log ] || [ "$ended" = yes ] || continue
     # The last of a log is what matters, and a build may print a great deal.
     echo "tfgpu file $file $(if [ "$file" = log ]; then tail -c 16384 log; else cat "$file"; fi | base64 -w 0)"
 done

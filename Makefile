@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SHELL_FILES := .ci/run tests/tools/labhost tests/tools/simgpu/simgpu
+
+.PHONY: run test test-full lint bench
+
+run: .venv/ready  ## provision this machine; pass pyinfra's options in ARGS
+	$(BIN)/pyinfra inventory.py deploys/tf_gpu.py -y $(ARGS)
+
+test: .venv/ready-dev host-tools
+	$(BIN)/pytest -m "not full" $(ARGS)
+
+test-full: .venv/ready-dev host-tools
+	$(BIN)/pytest $(ARGS)
+
+bench: .venv/ready-dev host-tools
+	$(BIN)/python -m benchmarks.rerun
+	$(BIN)/python -m benchmarks.first_install
+
+lint: .venv/ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/shellcheck $(SHELL_FILES) tests/tools/*.sh
+	# These are joined into one script before they run, so each uses variables that another sets.
+	$(BIN)/shellcheck --exclude=SC2034,SC2154 facts/probes/*.sh tfgpu/scripts/*.sh
+
+.PHONY: host-tools
+host-tools:
+	@tests/tools/install.sh
+
+$(BIN)/python:
+	$(PYTHON) tools/make_venv.py .venv
+
+# pyinfra writes no bytecode, and would compile our modules on every run.
+.venv/ready: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q tfgpu facts operations deploys
+	touch $@
+
+.venv/ready-dev: .venv/ready
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

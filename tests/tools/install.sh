@@ -1,0 +1,12 @@
+#!/bin/sh
+# Installs what the throw-away hosts need. Without root or apt it does nothing, and their tests are skipped.
+set -eu
+[ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || exit 0
+
+packages='mmdebstrap openssh-client util-linux gcc libc6-dev git'
+# shellcheck disable=SC2016,SC2086 # apt's and dpkg's own syntax; a list of words
+if [ -z "$(apt-get indextargets --format '$(REPO_URI)')" ] ||
+    [ "$(dpkg-query -Wf '${db:Status-Status}\n' $packages 2>&1 | sort -u)" != installed ]; then
+    apt-get -qq update
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes --no-install-recommends $packages
+fi
