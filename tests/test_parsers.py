@@ -83,7 +83,7 @@ def test_banners():
         "driver": "610.57.04",
         "max_cuda": "13.3",
     }
-    text = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06  Release\nGCC version:  gcc version 13.2.0 (X)"
+    text = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06\nGCC version:  gcc version 13.2.0 (X)"
     assert driver.parse_banner(text) == KernelModule("580.65.06", "open", "13.2.0")
 
 

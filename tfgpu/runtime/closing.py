@@ -10,7 +10,7 @@ from pyinfra.api import Host, State
 from tfgpu import console, report
 from tfgpu.findings import Failure, Finding
 from tfgpu.report import HostReport
-from tfgpu.runtime import pyinfra_internals
+from tfgpu.runtime import pyinfra_internals, shell
 from tfgpu.runtime.session import Session, sessions_of
 
 _WATCHED: list[State] = []
@@ -29,8 +29,7 @@ def _final(host: Host, connected: bool, session: Session | None) -> HostReport:
     if pyinfra_internals.has_failed(host):
         entry.stop(Failure("step-failed", "An operation that is not tfgpu's failed.", "See pyinfra's output above."))
     elif session is None or entry.stack is None or (executed and not session.finished):
-        fix = "Run again. An install that had started goes on by itself, and the next run takes it up."
-        entry.stop(Failure("interrupted", "The run was stopped before this host was done.", fix))
+        entry.stop(shell.interrupted())
     elif executed:
         entry.status = "changed" if entry.changes or session.acted else "ok"
     return entry
@@ -60,7 +59,7 @@ def close(state: State) -> bool:
 
 def _at_exit(state: State) -> None:
     if not close(state) and pyinfra_internals.is_cli():
-        # pyinfra exits 0 after Ctrl-C, and an exit handler has no other way to say otherwise.
+        # An exit handler has no other way to set the status.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(1)

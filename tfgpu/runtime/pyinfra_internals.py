@@ -1,7 +1,11 @@
 """Every use of pyinfra beyond its documented API. tests/test_pyinfra_internals.py pins each."""
 
 import contextlib
+import functools
+import signal
 import socket
+import sys
+import threading
 from typing import Any
 
 import pyinfra
@@ -56,6 +60,21 @@ def go_on_after_failures(state: State) -> None:
     """Without -y pyinfra asks after each failure whether to go on, and a closed stdin stops every host."""
     if state.should_raise_failed_hosts is not None:
         state.should_raise_failed_hosts = lambda _state: False
+
+
+@functools.cache
+def interruption() -> threading.Event:
+    """Set by Ctrl-C or SIGTERM. pyinfra then waits for each host's operation, which must stop by itself."""
+    event = threading.Event()
+
+    def stop(_number: int, _frame: object) -> None:
+        event.set()
+        sys.exit("Stopping. An install that has started goes on by itself.")
+
+    if is_cli():
+        signal.signal(signal.SIGINT, stop)
+        signal.signal(signal.SIGTERM, stop)
+    return event
 
 
 def hosts_of_run(state: State) -> dict[Host, bool]:

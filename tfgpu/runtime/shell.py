@@ -12,12 +12,16 @@ from tfgpu import scripts
 from tfgpu.findings import Failure
 from tfgpu.runtime import pyinfra_internals
 
+_RUN_AGAIN = "Run again. An install that had started goes on by itself, and the next run takes it up."
+
 
 def compose(variables: Mapping[str, object], *names: str) -> str:
     return scripts.assignments(variables) + "".join(map(scripts.read, ("common.sh", *names)))
 
 
 def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> list[str]:
+    if pyinfra_internals.interruption().is_set():
+        raise interrupted()
     arguments = pyinfra_internals.connector_arguments(host)
     arguments.update(_stdin=stdin, _timeout=None, _get_pty=False, _success_exit_codes=None, _shell_executable="sh")
     try:
@@ -45,11 +49,13 @@ def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> li
 
 
 def _lost(why: str) -> Failure:
-    return Failure(
-        "connection-lost",
-        f"The connection to the host was lost: {why}.",
-        "Run again. An install that had started goes on by itself, and the next run takes it up.",
-    )
+    if pyinfra_internals.interruption().is_set():
+        return interrupted()
+    return Failure("connection-lost", f"The connection to the host was lost: {why}.", _RUN_AGAIN)
+
+
+def interrupted() -> Failure:
+    return Failure("interrupted", "The run was stopped before this host was done.", _RUN_AGAIN)
 
 
 def run(host: Host, script: str, seconds: int = 60) -> list[str]:
