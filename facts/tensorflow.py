@@ -47,6 +47,8 @@ def _damage(scan: Scan, hashes: Mapping[str, str]) -> dict[str, list[Damage]]:
     for folder, path, size, wanted in scan["damage"]:
         if size == "missing":
             add(folder, path, "is missing")
+        elif size == "inert":
+            add(folder, path, "is not executable")
         else:
             add(
                 folder,
@@ -92,22 +94,29 @@ def _hook_damage(hashes: Mapping[str, str]) -> Damage | None:
 def _venv_damage(answer: Answer) -> Damage | None:
     if missing := answer.subject("missing"):
         return Damage(missing, "is missing or leads nowhere")
-    config = dict(re.findall(r"^([\w-]+) *= *(.*)$", answer.text("venv"), re.MULTILINE))
-    if "home" not in config or config.get("include-system-site-packages") != "false":
-        return Damage("pyvenv.cfg", "is missing or was changed")
-    return None
+    checked = answer.first("venv")
+    changed = re.search(r"^(\S+): FAILED( open)?", checked.text if checked else "", re.MULTILINE)
+    return Damage(changed[1], "is missing" if changed[2] else "was changed") if changed else None
+
+
+def _record(text: str) -> dict[str, Any]:
+    """Empty unless it is sound, or of a format that is not ours to judge."""
+    record = _json(text) or {}
+    number, packages = record.get("format"), record.get("packages")
+    is_whole = isinstance(packages, list) and all(isinstance(v, str) for v in (record.get("python"), *packages))
+    if isinstance(number, int) and number > FORMAT:
+        return {"format": number}
+    return record if number == FORMAT and is_whole else {}
 
 
 def _generation(answer: Answer, path: str, scan: Scan) -> Generation:
-    record = _json(answer.text("record")) or {}
+    record = _record(answer.text("record"))
     hashes = _hashes(answer, "hashes")
     lock_is_sound = "requirements.lock" in hashes and record.get("lock") == hashes["requirements.lock"]
-    number = record.get("format")
-    known = isinstance(number, int) and (number > FORMAT or lock_is_sound)
     unreadable = [posixpath.join(path, row[0]) for row in scan["unreadable"]]
     return Generation(
         path=path,
-        format=number if known else None,
+        format=record.get("format") if lock_is_sound or record.get("format") != FORMAT else None,
         python=record.get("python"),
         requested=tuple(record.get("packages", ())),
         # With no record to say otherwise, the lock is believed.
@@ -115,6 +124,7 @@ def _generation(answer: Answer, path: str, scan: Scan) -> Generation:
         packages=_packages(scan, _hashes(answer, "suspects")),
         interpreter=answer.subject("interpreter"),
         venv_damage=_venv_damage(answer),
+        bytecode=next((row[0].partition("/site-packages/")[2] for row in scan["bytecode"]), None),
         hook_damage=_hook_damage(hashes),
         unreadable=answer.subject("unreadable") or next(iter(unreadable), None),
     )
@@ -146,5 +156,8 @@ class Environment(PlaceProbe[observation.Environment]):
             receipt=_json(answer.text("receipt")),
             revision=answer.text("revision"),
             unsafe=answer.subject("unsafe") or next(iter(unsafe), None),
+            claimed=answer.first("claimed") is not None,
+            taken=answer.subject("taken"),
+            release=answer.text("release") or None,
             closed=answer.subject("closed"),
         )

@@ -11,7 +11,7 @@ from tfgpu.layout import FORMAT, Place
 from tfgpu.observation import Observation
 from tfgpu.operations import _verification
 from tfgpu.operations.python import bring
-from tfgpu.planner import Plan
+from tfgpu.planner import Plan, added
 from tfgpu.planner.environment import Build, Repair
 from tfgpu.runtime import jobs, shell, tools
 from tfgpu.runtime.session import Session
@@ -56,14 +56,14 @@ class Converger:
 
     def run(self) -> None:
         seen, _ = self.session.plan(self.place, self.settings)
+        acted = self.session.acted
         try:
             jobs.until_done(self._step)
-        except Refusal as refusal:
-            if self.session.acted:  # too late to call it a refusal
-                raise Failure(refusal.finding.code, refusal.finding.message, refusal.finding.fix) from refusal
-            if seen.disk:
+        except Refusal:
+            if not seen.environment.claimed and seen.disk:
                 variables = {**self.place.variables, "existing": seen.disk.path}
                 shell.run(self.session.host, shell.compose(variables, "discard.sh"))
+                self.session.acted = acted  # a Python that was brought only to resolve with is gone again
             raise
 
     def _step(self) -> bool:
@@ -94,7 +94,9 @@ class Converger:
         variables = {"resolver": resolver, "python_version": plan.stack.python}
         result = jobs.run(self.session, self.place, seen, _script("resolve.sh"), variables, files)
         if result.status == "ok":
-            return Resolved(work, result.files["out.lock"], result.files.get("out.added", result.files["out.lock"]))
+            everything = result.files.get("out.added", result.files["out.lock"])
+            added.check_resolved(everything, (*self.settings.packages, *(p.name for p in work.carried)))
+            return Resolved(work, result.files["out.lock"], everything)
         stack = f"TensorFlow {plan.stack.tensorflow} on Python {plan.stack.python}"
         if result.status == "conflict":
             said = result.last_words()
@@ -122,13 +124,14 @@ class Converger:
             "packages": self.settings.packages,
             "lock": hashlib.sha256(resolved.lock.encode()).hexdigest(),
         }
-        check = _verification.Run(seen, plan, self.settings.verify)
+        check = _verification.Run(seen, plan.cards, self.settings.verify, plan.stack.tensorflow)
         replaces = seen.environment.generation is not None
         variables = {
             **self._variables(plan),
             **check.variables,
             "what": f"TensorFlow {plan.stack.tensorflow} (about {resolved.work.size_mib / 1024:.0f} GiB)",
-            "replaces": "yes" if replaces else "no",
+            "release": plan.stack.tensorflow,
+            "replaces": replaces,
         }
         files = {"lock": resolved.lock, "everything": resolved.everything, "record": json.dumps(record) + "\n"}
         script = _script("environment.sh", "verify.sh", "build.sh")
@@ -153,7 +156,12 @@ class Converger:
                 f"Check the disk. To start afresh, remove {work.generation} and run again.",
             )
         tools.provide(self.session, self.place, "uv")
-        variables = {**self._variables(plan), "generation": work.generation, "venv": "yes" if work.venv else "no"}
+        variables = {
+            **self._variables(plan),
+            "generation": work.generation,
+            "venv": work.venv,
+            "bytecode": work.bytecode,
+        }
         files = {"reinstall": _lines(work.reinstall), "remove": _lines(work.remove), "forget": _lines(work.forget)}
         script = _script("environment.sh", "repair.sh")
         result = jobs.run(self.session, self.place, seen, script, variables, {**files, **scripts.hook_files()})

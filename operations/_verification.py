@@ -8,7 +8,8 @@ from tfgpu import catalog, scripts
 from tfgpu.findings import Failure
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
-from tfgpu.planner import Plan, verification
+from tfgpu.planner import verification
+from tfgpu.planner.hardware import Card
 from tfgpu.report import now
 from tfgpu.runtime import jobs, shell
 from tfgpu.runtime.session import Session
@@ -43,10 +44,11 @@ def explain(output: str) -> str | None:
 
 
 class Run:
-    def __init__(self, seen: Observation, plan: Plan, level: str) -> None:
-        self.check = check = verification.check_for(seen, plan.cards, level)
+    def __init__(self, seen: Observation, cards: tuple[Card, ...], level: str, release: str) -> None:
+        self.cards = cards
+        self.check = check = verification.check_for(seen, cards, level)
         self.user = seen.accounts.user
-        xla = catalog.rule("xla_check", plan.stack.tensorflow)
+        xla = catalog.rule("xla_check", release)
         argument = json.dumps({"level": level, "gpus": check.gpus, "busy": check.busy, "xla": xla})
         self.variables = {"user": self.user, "level": level, "check": argument}
         self.files = {"verify.py": scripts.read("verify.py")}
@@ -60,12 +62,12 @@ class Run:
             raise Failure(
                 "verification-failed",
                 f"Verification as {self.user} failed at {cause}",
-                f"{outcome} Its output is in {result.log_path} on the host. "
-                "If nvidia-smi works for that user, try another tfgpu_tensorflow.",
+                f"{outcome} Its output is in {result.log_path} on the host."
+                + " Check that nvidia-smi works for that user." * bool(check.gpus),
             )
         passed = verification.Verification("devices" if check.busy else check.level, check.gpus, now())
-        seen, plan = session.plan(place, settings)
+        seen = session.observe(place, settings.user)
         session.verified[seen.environment.path] = passed
-        receipt = json.dumps(verification.receipt(seen, plan.cards, passed))
+        receipt = json.dumps(verification.receipt(seen, self.cards, passed))
         variables = {**place.variables, "receipt": receipt, "revision": seen.environment.revision}
         shell.run(session.host, shell.compose(variables, "receipt.sh"))

@@ -1,5 +1,6 @@
 """Entries in login profiles."""
 
+import re
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
@@ -34,7 +35,9 @@ def entry(
     def decide(session: Session) -> Callable[[], None] | str:
         settings = Settings.read({"profile": scope, "user": user})
         folders = [check_path(folder) for folder in ([path] if isinstance(path, str) else path)] if present else []
-        if not label or label != profile.entry_for(label) or any(folder.startswith("~") for folder in folders):
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", str(label)) or any(
+            folder.startswith("~") for folder in folders
+        ):
             raise Refusal(
                 "bad-setting",
                 f"{label!r} with {folders} is not a profile entry.",

@@ -5,13 +5,15 @@ from typing import Any
 
 from pyinfra.api import operation
 
-from tfgpu import scripts
+from tfgpu import planner, scripts
 from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import Place
+from tfgpu.observation import Observation
 from tfgpu.operations import _verification
 from tfgpu.operations._environment import Converger
 from tfgpu.planner import environment as environments
 from tfgpu.planner import verification
+from tfgpu.planner.hardware import Card
 from tfgpu.runtime import jobs
 from tfgpu.runtime.session import Session, steps
 from tfgpu.settings import Settings
@@ -61,16 +63,20 @@ class _Verifier:
     def __init__(self, session: Session, place: Place, settings: Settings) -> None:
         self.session, self.place, self.settings = session, place, settings
 
+    def _look(self) -> tuple[Observation, tuple[Card, ...]]:
+        seen = self.session.observe(self.place, self.settings.user)
+        return seen, planner.usable_cards(seen, self.settings)
+
     def settled(self) -> str | None:
         """Why no check is needed now."""
         session = self.session
-        seen, plan = session.plan(self.place, self.settings)
-        check = verification.check_for(seen, plan.cards, self.settings.verify)
+        seen, cards = self._look()
+        check = verification.check_for(seen, cards, self.settings.verify)
         passed = session.verified.get(seen.environment.path)
         if passed and not check.busy and passed.level != check.level:
             passed = None
-        if passed is None and not self.settings.reverify and plan.work is None:
-            passed = verification.reusable(seen, plan.cards, check)
+        if passed is None and not self.settings.reverify:
+            passed = verification.reusable(seen, cards, check)
         session.report.verification = passed
         if passed is None:
             return None
@@ -81,12 +87,12 @@ class _Verifier:
     def step(self) -> bool:
         if self.settled():
             return True
-        seen, plan = self.session.plan(self.place, self.settings)
+        seen, cards = self._look()
         if seen.environment.generation is None:
             raise Refusal("no-environment", f"{seen.environment.path} does not exist.", "Install it first.")
         # A job writes under the root, and as root it may run the environment's own Python.
         environments.check_runnable(seen)
-        run = _verification.Run(seen, plan, self.settings.verify)
+        run = _verification.Run(seen, cards, self.settings.verify, seen.environment.release or "0")
         script = scripts.read("verify.sh") + 'rm -f "$state/$name.receipt"; verify "$link" || true; finish ok\n'
         result = jobs.run(self.session, self.place, seen, script, run.variables, run.files)
         run.conclude(self.session, self.place, self.settings, result, "The environment stays in place, unverified.")

@@ -59,6 +59,7 @@ def test_values_as_people_write_them(key, given, meant):
         ("packages", ["--index-url=x"], "not a requirement"),
         ("packages", ["a\n--pre"], "one line"),
         ("packages", ["a @ https://me:secret@localhost/a.whl"], "an address"),
+        ("packages", ["tensorflow==2.16.1"], "tfgpu_tensorflow"),
         ("root", "relative", "absolute"),
         ("root", "/", "folder of its own"),
         ("root", "/opt/../etc", "'..'"),

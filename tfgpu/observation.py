@@ -143,6 +143,7 @@ class Generation(Record):
     interpreter: str | None = None  # what bin/python resolves to
     venv_damage: Damage | None = None
     hook_damage: Damage | None = None
+    bytecode: str | None = None  # a compiled file that we did not write
     unreadable: str | None = None  # a file that other users cannot read
 
     @property
@@ -156,6 +157,9 @@ class Environment(Record):
     root: str
     path: str
     link: Literal["ours", "absent", "foreign"] = "absent"
+    claimed: bool = False  # the root has our mark
+    taken: str | None = None  # in a root without it, something of a name that we would write
+    release: str | None = None  # the TensorFlow last installed, which outlasts its generation
     generation: Generation | None = None
     receipt: Mapping[str, Any] | None = None
     revision: str = ""  # changes with every job that writes under the root

@@ -128,6 +128,8 @@ def _requirement(key: str, text: str) -> str:
             f"{key} holds {shown}, which is not a requirement on a package of the host's index.",
             'Write each as for pip, such as "pandas" or "scipy>=1.11".',
         )
+    if re.fullmatch(r"tensorflow([-_.](cpu|gpu))?", requirement.name.lower()):
+        raise _bad(key, text, "Choose the release with tfgpu_tensorflow.")
     return str(requirement)
 
 

@@ -2,14 +2,25 @@
 locate
 say root "$root"
 say path "$link"
+if [ -e "$root/.tfgpu" ]; then
+    say claimed ''
+else
+    for entry in $kept; do
+        [ ! -e "$root/$entry" ] || say taken "$root/$entry"
+    done
+fi
+show release "$root/generations/$name/release"
 show revision "$root/revision"
 show receipt "$state/$name.receipt"
 if [ "$uid" = 0 ]; then
     for path in "$state" "$root/tools" "$root/python" "$root/generations/$name" "${link%/*}"; do
         culprit=$(unsafe "$path") && say unsafe "$culprit" && break
     done
-    closed=$(find_above "${root%/*}" -maxdepth 0 ! -perm -001) && [ -n "$closed" ] && say closed "$closed"
-    unreadable=$(find -H "$root" "$root/envs" "$root/generations" "$root/generations/$name" "$root/python" \
+    for path in "$root" "${link%/*}"; do
+        closed=$(find_above "$path" -maxdepth 0 ! -perm -001)
+        [ -z "$closed" ] || say closed "$closed"
+    done
+    unreadable=$(find -H "$root/generations" "$root/generations/$name" "$root/python" \
         -maxdepth 0 ! -perm -005 -print -quit 2>/dev/null)
     [ -z "$unreadable" ] || say unreadable "$unreadable"
 fi
@@ -35,22 +46,25 @@ fi
 
 say generation "$generation"
 show record "$generation/tfgpu.json"
-show venv "$generation/pyvenv.cfg"
 say interpreter "$(readlink -e "$generation/bin/python")"
-for file in bin/python bin/python3 bin/activate; do
-    [ -s "$generation/$file" ] || say missing "$file"
-done
 cd "$generation" || exit
+for file in bin/python bin/python3 lib/python3.* .venv.sha256; do
+    case $file in lib/*) file=bin/${file#lib/} ;; esac
+    [ -s "$file" ] || say missing "$file"
+done
+run venv '' sha256sum --quiet -c .venv.sha256
 run hashes '' sha256sum requirements.lock lib/python3*/site-packages/_tfgpu_hook.py lib/python3*/site-packages/00-tfgpu.pth
 
 # uv's own .lock is empty, and writable by all.
 if [ "$uid" = 0 ]; then
-    set -- ! -type l ! -name .lock \( \( ! -uid 0 -o -perm /022 \) -printf 'unsafe\t%P\n' , \
+    set -- ! -type l ! -name .lock \( \( ! -uid 0 -o -perm -002 -o -perm -020 ! -gid 0 \) -printf 'unsafe\t%P\n' , \
         \( ! -perm -004 -o -type d ! -perm -001 \) -printf 'unreadable\t%P\n' \) ,
 else
     set --
 fi
-scan=$(find . "$@" -name '*.pyc' -o -type f -printf 'file\t%s\t%T@\t%P\n' 2>&1 | awk "$scanner") || exit
+[ ! -e .compiled ] || set -- "$@" -name '*.pyc' -newer .compiled -printf 'bytecode\t%P\n' ,
+scan=$(find . "$@" -path './bin/*' -type f ! -perm -100 -printf 'inert\t%P\n' , \
+    -type f ! -name '*.pyc' -printf 'file\t%s\t%T@\t%P\n' 2>&1 | awk "$scanner") || exit
 say scan '' "$scan"
 # A file of the right size that is newer than its package may hold anything.
 suspects=$(printf '%s\n' "$scan" | awk -F '\t' '$1 == "suspect" { print $3 }')

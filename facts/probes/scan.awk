@@ -1,9 +1,10 @@
 # Compares an environment's files with the RECORD of each package. Runs in the generation's folder.
-# Reads find's lines (file, unsafe, unreadable); writes tab-separated lines:
+# Reads find's lines (file, bytecode, inert, unsafe, unreadable); writes tab-separated lines:
 #   lock NAME VERSION             package FOLDER BYTES
 #   damage FOLDER PATH FOUND WANTED                     (the first few of each package)
 #   suspect FOLDER PATH HASH      right size, but written after its package was installed
 #   requires FOLDER REQUIREMENT   overwrites FOLDER OTHER_FOLDER   direct FOLDER    (added packages)
+#   bytecode PATH                 one of a locked package, written after we compiled it
 #   unsafe PATH                   unreadable PATH
 
 BEGIN { FS = OFS = "\t"; MAX_DAMAGE = 5; MAX_SUSPECTS = 2000 }
@@ -11,10 +12,15 @@ BEGIN { FS = OFS = "\t"; MAX_DAMAGE = 5; MAX_SUSPECTS = 2000 }
 $1 == "file" {
     size[$4] = $2
     written[$4] = $3
-    if (index($4, ".dist-info/") && split($4, part, "/") == 5 && part[3] == "site-packages" && part[4] ~ /\.dist-info$/)
+    if (index($4, ".dist-info/") && split($4, part, "/") == 5 && part[3] == "site-packages" && part[4] ~ /^[A-Za-z0-9].*-.*\.dist-info$/)
         site[part[4]] = part[1] "/" part[2] "/site-packages/"
     next
 }
+$1 == "bytecode" && $2 !~ /\.opt-|-pytest-/ {
+    source = $2
+    if (sub(/__pycache__\//, "", source) && sub(/\.[^.\/]*\.pyc$/, ".py", source)) { rewritten[source] = $2; rewrites++ }
+}
+$1 == "inert" { inert[$2] = 1 }
 ($1 == "unsafe" || $1 == "unreadable") && !told[$1]++ { print }
 
 function canonical(name) {
@@ -52,7 +58,9 @@ function check_locked(folder,    record, line, total, installed) {
         if (!parse(line, site[folder])) continue
         total += bytes
         if (added_count) { owner[path] = folder; expected[path] = hash }
-        if (path in size && size[path] == bytes && written[path] + 0 <= installed) sound[path] = 1
+        if (rewrites && path in rewritten && !told["bytecode"]++) print "bytecode", rewritten[path]
+        if (path in inert) print "damage", folder, path, "inert", ""
+        else if (path in size && size[path] == bytes && written[path] + 0 <= installed) sound[path] = 1
         else doubt[++doubts] = folder "\t" path "\t" bytes "\t" hash
     }
     close(record)

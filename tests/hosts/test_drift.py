@@ -123,6 +123,8 @@ DRIFTS = {
     "edited profile": ("echo 'PATH=/nowhere' >> /etc/profile.d/tfgpu-tf.sh", "tfgpu-tf.sh was changed"),
     "deleted interpreter": (f"rm {ENV}/bin/python", "bin/python is missing"),
     "deleted pyvenv.cfg": (f"rm {ENV}/pyvenv.cfg", "pyvenv.cfg is missing"),
+    "cut bytecode": (f"truncate -s 99 {SITE}/__pycache__/six.*.pyc", "six.cpython-311.pyc was rewritten"),
+    "edited scripts": (f"echo >> {ENV}/bin/activate; chmod a-x {ENV}/bin/tensorboard", "is not executable"),
     "deleted link": (f"rm {ENV}", f"{ENV} is missing"),
     "closed folder": (f"chmod 700 {SITE}/absl", "others cannot read"),
 }
@@ -147,9 +149,20 @@ def test_drift_is_named_by_a_dry_run_and_repaired_alone(host, deploy, damage, na
     )
 
 
-def test_a_touched_file_is_no_drift(host, deploy):
-    host.sh(f"touch {SITE}/six.py")
+def test_a_touched_file_and_what_a_killed_pip_leaves_are_no_drift(host, deploy):
+    host.sh(f"touch {SITE}/gast/gast.py; cp -r {SITE}/six-* {SITE}/~ix-1.0.dist-info")
     deploy().expect("ok")
+    host.sh(f"rm -r {SITE}/~ix-*")
+
+
+def test_a_repair_that_cannot_download_takes_nothing_away(host, deploy):
+    host.sh(f"rm {SITE}/gast-*/RECORD; cp /etc/pip.conf /tmp; echo 'no-index = true' >> /etc/pip.conf")
+    try:
+        deploy().error("failed", "step-failed")
+        host.sh(f"test -s {SITE}/gast-*/METADATA")
+    finally:
+        host.sh("mv /tmp/pip.conf /etc")
+    deploy().expect("changed")
 
 
 def test_a_deleted_system_python_is_replaced_and_no_package_is_reinstalled(host, deploy):

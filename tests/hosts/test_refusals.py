@@ -38,6 +38,8 @@ def refusal(host, controller, code, *flags, **settings):
         ({"tensorflow": "2.4"}, "not-built", "CUDA 11.0"),
         ({"method": "docker"}, "not-built", "docker"),
         ({"platform": "windows"}, "not-built", "Windows"),
+        ({"packages": ["nvidia-cudnn-cu13"]}, "package-conflict", "nvidia-cudnn-cu12 and nvidia-cudnn-cu13"),
+        ({"root": "/root"}, "path-closed", "/root"),
         ({"packages": ["numpy<1"]}, "unresolvable", "numpy<1"),
     ],
     ids=lambda value: value if isinstance(value, str) else None,
@@ -53,10 +55,19 @@ def test_2_10_from_the_command_line_is_ambiguous(host, controller):
 
 def test_an_unreachable_index_is_named_without_its_password(new_host, controller):
     host = new_host(RTX_4090)
-    host.sh("echo 'index-url = http://me:hunter2@127.0.0.1:9/simple' >> /etc/pip.conf")
-    assert "127.0.0.1:9" in refusal(host, controller, "index-unreachable", "-y", "-vvv")
+    host.write("/etc/pip.conf", " [global]\n  index-url = http://me:hunter2@127.0.0.1:9/simple\n  timeout = 60\n")
+    host.write("/etc/uv/uv.toml", 'index-strategy = "first-index"\n')
     run = controller.deploy(host, "-y", "-vvv")
+    assert "127.0.0.1:9/simple/" in run.error("refused", "index-unreachable")
     assert "hunter2" not in run.output + controller.report.read_text()
+    assert host.sh("ls -A /opt") == ""
+
+
+@pytest.mark.full
+def test_a_python_that_was_brought_only_to_be_refused_is_taken_back(new_host, controller):
+    host = new_host()
+    host.sh("rm /usr/bin/python3*; echo 'index-url = http://127.0.0.1:9/simple' >> /etc/pip.conf")
+    refusal(host, controller, "index-unreachable", require_gpu=False)
 
 
 def test_an_unreachable_conda_channel(new_host, controller):
@@ -99,6 +110,15 @@ def test_a_folder_that_is_not_ours_is_left_alone(new_host, controller):
     host.write("/opt/tfgpu/envs/tf/thesis.tex", "mine")
     controller.deploy(host).error("refused", "path-taken")
     assert host.path("/opt/tfgpu/envs/tf/thesis.tex").read_text() == "mine"
+
+
+def test_a_root_that_holds_other_things_loses_none(new_host, controller):
+    host = new_host(RTX_4090)
+    host.sh("mkdir -p /srv/a/tools /srv/b; echo mine | tee /srv/a/tools/x > /srv/b/notes")
+    files = host.files()
+    assert "/srv/a/tools" in controller.deploy(host, root="/srv/a").error("refused", "path-taken")
+    controller.deploy(host, root="/srv/b", packages=["numpy<1"]).error("refused", "unresolvable")
+    assert host.files() == files
 
 
 def test_sudo_with_and_without_its_password(new_host, controller):

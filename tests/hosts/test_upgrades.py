@@ -9,7 +9,7 @@ import pytest
 from tests import wheels
 from tests.lab import ENV, Controller, LabHost
 
-CPU = {"require_gpu": False}
+CPU = {"require_gpu": False, "packages": ["tabulate"]}
 VERSION = f"{ENV}/bin/python -c 'import importlib.metadata as m; print(m.version(\"tensorflow\"))'"
 BUILDING = "pgrep -f 'uv-[0-9.]* pip instal[l]' >/dev/null"
 
@@ -31,6 +31,7 @@ def test_a_host_without_a_gpu_computes_and_says_so(host):
     assert (entry["verification"]["level"], entry["verification"]["gpus"]) == ("compute", 0)
     assert (entry["stack"]["tensorflow"], entry["stack"]["cuda"]) == ("2.19.1", None)
     assert "CPU only" in host.first.output
+    host.sh(f"{ENV}/bin/python -c 'import tabulate'", user="lab")
 
 
 def test_an_added_package_that_the_new_release_rules_out_is_refused(host, controller):
@@ -50,7 +51,7 @@ if sys.argv[:1] == ["-"]:
 """
     filename, content = wheels.build("fault", "1", {"fault.py": fault, "fault.pth": "import fault\n"})
     host.write(f"/srv/wheels/{filename}", content)
-    text = controller.deploy(host, packages=["fault==1"], **CPU).error("failed", "verification-failed")
+    text = controller.deploy(host, packages=["fault==1"], require_gpu=False).error("failed", "verification-failed")
     assert "the matmul is wrong by 5.0%" in text
     assert generations(host) == ["1"]
     assert controller.deploy(host, **CPU).expect("ok")["verification"]["reused"]
@@ -99,10 +100,10 @@ def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, contro
     assert controller.deploy(host, verify="off", **CPU).expect("ok")["stack"]["tensorflow"] == "2.21.0"
 
 
-def test_a_damaged_record_is_no_reason_to_change_the_version(host, controller):
-    host.sh(f"cp {ENV}/tfgpu.json /tmp; : > {ENV}/tfgpu.json")
-    entry = controller.deploy(host, "--dry", **CPU).expect("drift")
-    assert entry["stack"]["tensorflow"] == "2.21.0"
-    host.sh(f"echo '{{\"format\": 2}}' > {ENV}/tfgpu.json")
+def test_damage_is_no_reason_to_change_the_version(host, controller):
+    host.write("/opt/tfgpu/generations/tf/3/tfgpu.json", '{"format": 2}')
     controller.deploy(host, **CPU).error("refused", "newer-format")
-    host.sh(f"cp /tmp/tfgpu.json {ENV}")
+    host.write("/opt/tfgpu/generations/tf/3/tfgpu.json", '{"format": 1, "packages": null}')
+    assert controller.deploy(host, "--dry", **CPU).expect("drift")["stack"]["tensorflow"] == "2.21.0"
+    host.sh("rm -r /opt/tfgpu/generations/tf/3")
+    assert controller.deploy(host, "--dry", **CPU).expect("drift")["stack"]["tensorflow"] == "2.21.0"

@@ -37,7 +37,7 @@ class Plan:
 
 
 def _warnings(seen: Observation, solution: Solution, cards: tuple[Card, ...], driver: drivers.Driver) -> list[Finding]:
-    found = [environment.unsafe_finding(seen.environment.unsafe)] if seen.environment.unsafe else []
+    found = [environment.unsafe_finding(seen.environment)] if seen.environment.unsafe else []
     if solution.cuda is None:
         return found
     toolkit = solution.cuda.toolkit
@@ -71,6 +71,16 @@ def _stack(seen: Observation, solution: Solution, driver: drivers.Driver) -> Sta
         driver=driver.version,
         driver_flavour=driver.flavour,
     )
+
+
+def usable_cards(seen: Observation, settings: Settings) -> tuple[Card, ...]:
+    """The cards, for a step that needs their driver to work and changes nothing."""
+    hardware.check_system(seen.system)
+    verification.check_user(seen)
+    cards = hardware.find_cards(seen, settings, [])
+    if cards:
+        drivers.choose(seen, replace(settings, driver="keep"), cards)
+    return cards
 
 
 def plan(seen: Observation, settings: Settings) -> Plan:

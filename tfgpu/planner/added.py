@@ -1,7 +1,7 @@
 """Packages that a user added to an environment: they stay, unless they cannot live with the stack."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -37,11 +37,29 @@ def _needed_by(name: str, generation: Generation) -> list[Package]:
     ]
 
 
+def _family(name: str) -> str:
+    """Packages of one family install into the same folder."""
+    name = re.sub(r"^(nvidia-.*-cu)\d+$", r"\1", name)
+    return "tensorflow" if re.fullmatch(r"(tensorflow|tf-nightly)(-cpu|-gpu)?", name) else name
+
+
 def _clash(package: Package, lock: Mapping[str, str]) -> str | None:
-    """The locked package whose files an added one takes. NVIDIA's twins for two CUDAs share a folder."""
-    stem = re.fullmatch(r"(nvidia-.*-cu)\d+", package.name)
-    twins = [name for name in lock if stem and re.fullmatch(re.escape(stem[1]) + r"\d+", name)]
+    """The locked package whose files an added one takes."""
+    twins = [name for name in lock if _family(name) == _family(package.name)]
     return next(iter([*twins, *package.overwrites]), None)
+
+
+def check_resolved(lock: str, asked: Iterable[str]) -> None:
+    """Refuse a resolution in which two packages would overwrite each other. `asked` brought them in."""
+    first: dict[str, str] = {}
+    for name in re.findall(r"^([\w.-]+)==", lock, re.MULTILINE):
+        if first.setdefault(_family(name), name) != name:
+            raise Refusal(
+                "package-conflict",
+                f"With {', '.join(asked)}, both {first[_family(name)]} and {name} would be installed, "
+                "and they overwrite each other's files.",
+                "Give it an environment of its own, or choose a version that is built for the same CUDA.",
+            )
 
 
 def _refuse(package: Package, problem: str, path: str, alternative: str) -> Refusal:

@@ -174,7 +174,7 @@ def check(seen: Observation, driver: Driver, cards: tuple[Card, ...], toolkit: T
     elif seen.system.wsl:
         fix = f"Update the driver in Windows to branch {better[0]}."
     else:
-        fix = f'Move to branch {better[0]}: set tfgpu_driver to "{better[0]}".'
+        fix = f"Install a driver of branch {better[0]}."
     raise Refusal(
         "driver-too-old",
         f"{user} runs on CUDA {toolkit.version}, which needs driver {needed} or later; the driver is {driver.version}.",

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from tfgpu import catalog
 from tfgpu.findings import Change, Finding, Refusal
 from tfgpu.layout import FORMAT, check_path
-from tfgpu.observation import Generation, Observation, Package
+from tfgpu.observation import Environment, Generation, Observation, Package
 from tfgpu.planner import added
 from tfgpu.planner import python as pythons
 from tfgpu.planner.hardware import require
@@ -33,6 +33,7 @@ class Repair:
     remove: tuple[str, ...]
     forget: tuple[str, ...]  # .dist-info folders too damaged for an installer to read
     venv: bool
+    bytecode: bool
     size_mib: int
 
 
@@ -133,6 +134,8 @@ def _repair(
         note(f"runs on {generation.interpreter}", f"link to {python.path}", "that is the interpreter it should have")
     if damage := generation.hook_damage:
         note(f"{damage.path} {damage.problem}", "restore the loader hook", "it finds the CUDA libraries")
+    if generation.bytecode and not drift:
+        note(f"{generation.bytecode} was rewritten", "compile it again", "damaged bytecode breaks an import")
     if generation.unreadable:
         note(f"others cannot read {generation.unreadable}", "make it readable", "the install is for every user")
     if environment.link == "absent":
@@ -149,6 +152,7 @@ def _repair(
         tuple(stray.name for stray in strays),
         forget,
         venv=moved or generation.venv_damage is not None,
+        bytecode=generation.bytecode is not None,
         size_mib=sum(package.size_mib for package in packages),
     )
     return repair, changes
@@ -158,11 +162,11 @@ def check_place(seen: Observation) -> None:
     environment, generation = seen.environment, seen.environment.generation
     if seen.system.platform == "linux":
         check_path(environment.root)  # the default is under a home, which may have any name
-    if environment.link == "foreign":
+    if taken := environment.path if environment.link == "foreign" else environment.taken:
         raise Refusal(
             "path-taken",
-            f"{environment.path} exists, and tfgpu did not make it.",
-            "Move it away, or set tfgpu_environment or tfgpu_root to another place.",
+            f"{taken} exists, and tfgpu did not make it.",
+            "Move it away, or set tfgpu_root to a folder of its own.",
         )
     if generation and generation.format and generation.format > FORMAT:
         raise Refusal(
@@ -178,12 +182,15 @@ def check_place(seen: Observation) -> None:
         )
 
 
-def unsafe_finding(path: str) -> Finding:
+def unsafe_finding(environment: Environment) -> Finding:
+    path = environment.unsafe or ""
+    inside = f"{path}/".startswith(f"{environment.root}/")
+    what = f"-R {{}} {environment.root}" if inside else f"{{}} {path}"
     return Finding(
         "unsafe-path",
         "warning",
-        f"An ordinary user can write {path}, so root will run nothing in this environment.",
-        f"If you trust what is there, run `chown -R root: {path}` and `chmod -R go-w {path}`; "
+        f"An ordinary user can write {path}, so root will run nothing under {environment.root}.",
+        f"If you trust what is there, run `chown {what.format('root:')}` and `chmod {what.format('go-w')}`; "
         "else set tfgpu_root to a folder that only root can write.",
     )
 
@@ -191,7 +198,7 @@ def unsafe_finding(path: str) -> Finding:
 def check_runnable(seen: Observation) -> None:
     """Root never runs a file that an ordinary user can write."""
     if seen.environment.unsafe:
-        finding = unsafe_finding(seen.environment.unsafe)
+        finding = unsafe_finding(seen.environment)
         raise Refusal(finding.code, finding.message, finding.fix)
 
 

@@ -1,6 +1,6 @@
 """Login profile entries: a file of our own for the system, a marked block for a user."""
 
-import re
+import hashlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,9 @@ class Edit:
 
 def entry_for(environment: str) -> str:
     """The entry that activates an environment. A user's own install has another than the system's."""
-    return re.sub(r"[^A-Za-z0-9_.]+", "-", environment.removeprefix(f"{SYSTEM_ROOT}/envs/")).strip("-")
+    if environment.startswith(f"{SYSTEM_ROOT}/envs/"):
+        return environment.rpartition("/")[2]
+    return f"{environment.rpartition('/')[2]}-{hashlib.sha256(environment.encode()).hexdigest()[:8]}"
 
 
 def render(entry: str, folders: Sequence[str]) -> str:

@@ -64,10 +64,8 @@ class Solver:
 
     def _installed(self) -> str | None:
         generation = self.seen.environment.generation
-        if generation is None:
-            return None
-        versions = generation.lock or {package.name: package.version for package in generation.packages}
-        return versions.get("tensorflow-gpu") or versions.get("tensorflow")
+        lock = generation.lock if generation else {}
+        return lock.get("tensorflow-gpu") or lock.get("tensorflow") or self.seen.environment.release
 
     def _solutions(self, releases: list[Release], reason: str = "") -> Iterator[Solution]:
         for release in releases:

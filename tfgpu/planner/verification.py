@@ -70,7 +70,7 @@ def _key(seen: Observation, cards: tuple[Card, ...]) -> str:
         seen.smi.driver or seen.loaded_module.version,
         [(library.path, library.stamp) for library in seen.libraries],
         [(card.uuid, card.pci_id, card.mig) for card in cards],
-        generation and (generation.path, generation.interpreter, sorted(p.folder for p in generation.packages)),
+        generation,
         generation and [p.version for p in seen.pythons if p.real_path == generation.interpreter][:1],
     )
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

@@ -75,7 +75,7 @@ def main(name: str, version: str, sha256: str, folder: str) -> None:
             program = asyncio.run(_from_conda(name, version, sha256, Path(folder)))
     except Exception as error:  # rattler's errors share no base class
         sys.exit(f"{type(error).__name__}: {error}")
-    (Path(folder) / "program.gz").write_bytes(gzip.compress(program, compresslevel=3))
+    (Path(folder) / "program.gz").write_bytes(gzip.compress(program, compresslevel=1))
 
 
 if __name__ == "__main__":

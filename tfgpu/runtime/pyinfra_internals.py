@@ -1,4 +1,4 @@
-"""Every use of pyinfra beyond its documented API. tests/test_pyinfra_internals.py pins each."""
+"""Every use of pyinfra beyond its documented API. tests/hosts/test_pyinfra_internals.py pins each."""
 
 import contextlib
 import functools

@@ -12,7 +12,7 @@ from pyinfra.api import FunctionCommand, Host, State
 
 from tfgpu import planner
 from tfgpu.facts.snapshot import Snapshot
-from tfgpu.findings import Failure, HostError
+from tfgpu.findings import Failure, HostError, Refusal
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
 from tfgpu.planner.system import windows_not_built
@@ -83,6 +83,8 @@ class Session:
                 f"tfgpu itself failed: {type(error).__name__}: {error}",
                 "Run again with --debug, and send us what it prints.",
             )
+        if isinstance(error, Refusal) and self.acted:  # too late to call it one
+            error = Failure(error.finding.code, error.finding.message, error.finding.fix)
         self.stopped = True
         self.report.stop(error)
         pyinfra_internals.mark_failed(self.host)

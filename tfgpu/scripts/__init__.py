@@ -17,5 +17,6 @@ def hook_files() -> dict[str, str]:
 
 
 def assignments(variables: Mapping[str, object]) -> str:
-    """Values are data: this is the only way they enter a script."""
-    return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in variables.items())
+    """Values are data: this is the only way they enter a script. A bool becomes yes or no."""
+    words = {name: ("no", "yes")[v] if isinstance(v, bool) else str(v) for name, v in variables.items()}
+    return "".join(f"{name}={shlex.quote(word)}\n" for name, word in words.items())

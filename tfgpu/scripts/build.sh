@@ -19,14 +19,16 @@ abandon() {
 
 step "installing $what"
 install -m 644 "$here/lock" "$generation/requirements.lock" || abandon install-failed
-{ make_venv && install_locked "$here/everything" && write_hook && open_to_all; } || abandon install-failed
+{ make_venv && install_locked "$here/everything" && write_hook && mark_compiled && open_to_all; } || abandon install-failed
 rm -rf "$UV_CACHE_DIR"
 
 # A first install stays even so: there is nothing to fall back on, and the fault may lie outside it.
 verify "$generation" || [ "$replaces" = no ] || abandon unverified
 
-sync -f "$generation" 2>/dev/null || sync
+# So that a power cut cannot leave the link on unwritten files, in place of a working environment.
+[ "$replaces" = no ] || sync -f "$generation" 2>/dev/null || sync
 install -m 644 "$here/record" "$generation/tfgpu.json"
 rm -f "$generation/.building-$host" "$state/$name.receipt"
 switch
+echo "$release" >"$generations/release"
 finish ok

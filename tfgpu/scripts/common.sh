@@ -39,6 +39,12 @@ locate() {
     state=$root/hosts/$host
 }
 
+# All that we keep in a root, apart from envs/. A root is ours only if it has the mark, or none of these.
+kept='artifacts cuda cudnn gcc generations hosts installed lock python revision tools'
+
+# Makes the root and marks it. Everything that writes there calls this first.
+claim() { [ -e "$root/.tfgpu" ] || (umask 022 && mkdir -p "$root" && echo 'format 1' >"$root/.tfgpu"); }
+
 # find_above PATH TEST...: the first of PATH and the folders above it that passes find's TEST.
 find_above() {
     _path=$1 && shift

@@ -1,8 +1,10 @@
 # shellcheck shell=sh
-# Takes back a root that this run made, and the folders above it up to $existing, if it holds no install.
+# Takes back a root that this run claimed, and the empty folders above it up to $existing.
 locate
-[ ! -e "$root/generations" ] && [ -z "$(ls -A "$root/python" 2>/dev/null)" ] || exit 0
+[ -e "$root/.tfgpu" ] || exit 0
+# Another run may have got further.
+[ -z "$(find "$root/generations" "$root/installed" -mindepth 1 ! -type d -print -quit 2>/dev/null)" ] || exit 0
 [ ! -e "$root/lock" ] || flock -n "$root/lock" true || exit 0
-rm -rf "$root/hosts" "$root/tools" "$root/python" "$root/lock" "$root/revision"
+for entry in $kept .tfgpu; do rm -rf "${root:?}/$entry"; done
 folder=$root
 while [ -n "$folder" ] && [ "$folder" != "$existing" ] && rmdir "$folder" 2>/dev/null; do folder=${folder%/*}; done

@@ -1,7 +1,10 @@
 # shellcheck shell=sh
 # What building and repairing share. Each works on $generation, for Python $python_version at $python.
 
-make_venv() { "$uv" venv --quiet --no-project --allow-existing --prompt "$name" --python "$python" "$generation"; }
+make_venv() {
+    "$uv" venv --quiet --no-project --allow-existing --prompt "$name" --python "$python" "$generation" &&
+        (cd "$generation" && sha256sum pyvenv.cfg bin/*activate* >.venv.sha256)
+}
 
 site_packages() { echo "$generation/lib/python$python_version/site-packages"; }
 
@@ -24,10 +27,13 @@ open_to_all() {
     [ "$uid" = 0 ] || return 0
     find "$generation" ! -type l ! -name .lock \( -perm /022 -o ! -perm -004 -o -perm -100 ! -perm -001 \) \
         -exec chmod go-w,a+rX {} +
-    for folder in "$root" "$root/envs" "$root/generations" "${generation%/*}" "$root/python"; do
+    for folder in "$root/generations" "${generation%/*}" "$root/python"; do
         [ ! -d "$folder" ] || chmod a+rx "$folder"
     done
 }
+
+# Bytecode that is newer than this mark was not written by us.
+mark_compiled() { : >"$generation/.compiled"; }
 
 # Replaces the link in one rename.
 switch() {

@@ -9,9 +9,11 @@ pip_setting() {
         [ ! -f "$file" ] || [ ! -r "$file" ] || { cat "$file" && echo; }
     done | tr -d '\r' | awk -v wanted="$1" '
         /^[ \t]*([#;]|$)/ { next }
-        /^\[/ { section = $1; key = ""; next }
-        /^[ \t]/ && key != "" { value[section, key] = value[section, key] " " $0; next }
+        { indent = match($0, /[^ \t]/) }
+        key != "" && indent > key_indent { value[section, key] = value[section, key] " " $0; next }
+        /^[ \t]*\[/ { section = $1; key = ""; next }
         match($0, /[=:]/) {
+            key_indent = indent
             key = tolower(substr($0, 1, RSTART - 1))
             gsub(/[ \t]/, "", key); gsub(/_/, "-", key)
             value[section, key] = substr($0, RSTART + 1)
@@ -43,7 +45,7 @@ default http_proxy "$(pip_setting proxy)"
 certificates=$(pip_setting cert)
 [ ! -f "$certificates" ] || default SSL_CERT_FILE "$certificates"
 if [ -z "${UV_DEFAULT_INDEX-}${UV_INDEX_URL-}${UV_INDEX-}" ] &&
-    ! grep -qs index /etc/uv/uv.toml "${XDG_CONFIG_HOME:-$HOME/.config}/uv/uv.toml"; then
+    ! grep -qsE '^ *(\[\[ *index *\]\]|(index|index-url) *=)' /etc/uv/uv.toml "${XDG_CONFIG_HOME:-$HOME/.config}/uv/uv.toml"; then
     default UV_DEFAULT_INDEX "$(pip_setting index-url)"
     default UV_EXTRA_INDEX_URL "$(locations extra-index-url ' ')"
     default UV_FIND_LINKS "$(locations find-links ,)"

@@ -8,15 +8,28 @@ UV_CACHE_DIR=$state/repair-cache
 rm -rf "$UV_CACHE_DIR"
 
 if [ "$venv" = yes ]; then
-    rm -f "$generation"/bin/python "$generation"/bin/python3 "$generation/bin/python$python_version"
+    rm -f "$generation"/bin/python "$generation"/bin/python3 "$generation/bin/python$python_version" "$generation"/bin/*activate*
     make_venv
 fi
 mkdir -p "$(site_packages)"
 write_hook
+# Nothing is taken out before what replaces it has been downloaded.
+if [ -s "$here/reinstall" ] && { [ -s "$here/forget" ] || [ -s "$here/remove" ]; }; then
+    awk -F == 'NR == FNR { wanted[$0]; next } /^[^ ]/ { keep = $1 in wanted } keep' \
+        "$here/reinstall" "$generation/requirements.lock" >"$here/needed"
+    uv_pip install --python "$python" --target "$UV_CACHE_DIR/trial" --requirements "$here/needed" --require-hashes \
+        --no-deps || { rm -rf "$UV_CACHE_DIR" && finish install-failed; }
+fi
 while IFS= read -r folder; do
     rm -rf "$(site_packages)/${folder:?}"
 done <"$here/forget"
 [ ! -s "$here/remove" ] || "$uv" pip uninstall --python "$generation/bin/python" --requirements "$here/remove"
+
+if [ "$bytecode" = yes ]; then
+    find "$(site_packages)" -name '*.pyc' -newer "$generation/.compiled" -delete
+    # Some packages ship files that are not meant to compile.
+    "$generation/bin/python" -I -m compileall -qq -j 0 "$(site_packages)" || true
+fi
 
 set --
 while IFS= read -r package; do
@@ -25,6 +38,7 @@ done <"$here/reinstall"
 result=ok
 [ $# = 0 ] || install_locked "$generation/requirements.lock" "$@" || result=install-failed
 rm -rf "$UV_CACHE_DIR"
+mark_compiled
 open_to_all
 [ "$(readlink -f "$link")" = "$(readlink -f "$generation")" ] || switch
 finish "$result"

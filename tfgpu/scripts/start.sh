@@ -2,6 +2,7 @@
 # Starts $job detached, so that a lost connection does not end it. The caller defines write_files.
 set -eu
 locate
+claim
 umask 022
 mkdir -p "$state"
 umask 077

@@ -5,7 +5,7 @@ umask 022
 file=$root/tools/$tool
 sound() { [ "$(sha256sum 2>/dev/null <"$1")" = "$sha256  -" ]; } 2>/dev/null
 if [ "$send" = yes ]; then
-    mkdir -p "$root/tools" || exit
+    claim && mkdir -p "$root/tools" || exit
     new=$file.$host.$$
     if base64 -d | gzip -d >"$new" && sound "$new" && chmod 755 "$new"; then
         mv -f "$new" "$file"
