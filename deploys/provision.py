@@ -6,10 +6,11 @@ from typing import Any
 from pyinfra.api import deploy, operation
 
 from tfgpu import console, report
+from tfgpu.deploys import system_cuda
 from tfgpu.observation import Observation
-from tfgpu.operations import profile, tensorflow
+from tfgpu.operations import gcc, profile, tensorflow, wsl
 from tfgpu.planner import Plan, verification
-from tfgpu.planner.profile import entry_for
+from tfgpu.planner.profile import activation
 from tfgpu.runtime import closing, pyinfra_internals
 from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
@@ -21,10 +22,10 @@ def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
         report.check_destination(settings.report)
     seen, plan = session.plan(settings.place, settings)
     session.report.take(seen, plan)
-    if plan.work is None and settings.verify != "off" and not settings.reverify:
+    if not plan.changes and settings.verify != "off" and not settings.reverify:
         # So that a dry run tells of the receipt too.
         check = verification.check_for(seen, plan.cards, settings.verify)
-        session.report.verification = verification.reusable(seen, plan.cards, check)
+        session.report.verification = verification.of_environment(seen, plan.cards, check)
     for change in plan.changes:
         session.say(console.describe(change))
     return settings, seen, plan
@@ -50,28 +51,38 @@ def install() -> None:
         pyinfra_internals.drop_host(session.host)
         return
 
-    # Every host goes through the same phases: pyinfra runs hosts on different branches one by one.
-    path = settings.place.path
+    # One list of phases, of which a host may skip some: pyinfra runs hosts on different branches one by one.
+    path, on_system = settings.place.path, plan.system_cuda
+    if on_system:
+        system_cuda.install(settings, on_system)
+    if seen.system.wsl:
+        wsl.libraries(name="WSL", root=settings.root or None)
+    if plan.solution.gcc and not on_system:
+        root = settings.root or None
+        gcc.alternative(name="gcc", version=plan.solution.gcc.version, default=settings.gcc_default, root=root)
     tensorflow.environment(
         name="Environment",
         path=path,
         version=plan.stack.tensorflow,
         python=settings.python,
         packages=settings.packages,
-        cuda=settings.cuda,
-        cudnn=settings.cudnn,
+        cuda=plan.stack.cuda or "auto",
+        cudnn=plan.stack.cudnn or "auto",
+        cuda_source="existing" if on_system else plan.stack.cuda_source or "auto",
         require_gpu=settings.require_gpu,
         verify=settings.verify,
         user=settings.user,
     )
     profile.entry(
         name="Profile",
-        label=entry_for(seen.environment.path),
+        label=activation(seen.environment.path, settings.activate).label,
         path=[f"{seen.environment.path}/bin"],
         scope=settings.profile,
         user=settings.user,
         present=settings.activate,
     )
+    if on_system:
+        system_cuda.finish(settings, on_system)
     tensorflow.verified(
         name="Verification",
         path=path,

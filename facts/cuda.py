@@ -3,7 +3,8 @@
 import json
 import re
 
-from tfgpu.facts.probe import Answer, UserProbe
+from tfgpu.facts.probe import Answer, SearchProbe
+from tfgpu.layout import cxx_of
 from tfgpu.observation import Installation
 
 
@@ -25,7 +26,7 @@ def parse_version_file(text: str) -> str | None:
         return _version("CUDA Version ", text)
 
 
-class Toolkits(UserProbe[tuple[Installation, ...]]):
+class Toolkits(SearchProbe[tuple[Installation, ...]]):
     """Every toolkit in the usual places, in conda environments, on PATH or known to the loader."""
 
     script = "toolkits"
@@ -41,5 +42,16 @@ class Toolkits(UserProbe[tuple[Installation, ...]]):
                 or nvcc
                 or _version("^", answer.text("runtime", path))
             )
-            found.append(Installation(path, version, section.text, nvcc))
+            gcc, _, cxx = answer.text("gcc", path).partition(" ")
+            found.append(
+                Installation(
+                    path,
+                    version,
+                    section.text,
+                    nvcc,
+                    missing=tuple(answer.text("missing", path).split()),
+                    gcc=gcc if gcc and cxx == cxx_of(gcc) else None,
+                    writable=answer.first("writable", path) is not None,
+                )
+            )
         return tuple(found)

@@ -2,7 +2,7 @@
 
 import re
 
-from tfgpu.facts.probe import Answer, UserProbe
+from tfgpu.facts.probe import Answer, SearchProbe
 from tfgpu.observation import Installation
 
 
@@ -12,8 +12,8 @@ def parse_header(text: str) -> str | None:
     return "{MAJOR}.{MINOR}.{PATCHLEVEL}".format(**values) if len(values) == 3 else None
 
 
-class Cudnns(UserProbe[tuple[Installation, ...]]):
-    """Every folder with a libcudnn: beside a toolkit, on the system, in conda or from a wheel."""
+class Cudnns(SearchProbe[tuple[Installation, ...]]):
+    """Every libcudnn, by its folder: beside a toolkit, on the system, in conda or from a wheel."""
 
     script = "cudnns"
 
@@ -28,5 +28,14 @@ class Cudnns(UserProbe[tuple[Installation, ...]]):
             version = named[0] if named else None
             if in_header and (version is None or f"{in_header}.".startswith(f"{version}.")):
                 version = in_header
-            found.append(Installation(path, version, section.text))
+            cached = answer.first("cached", path) is not None
+            found.append(
+                Installation(
+                    path.rpartition("/")[0],
+                    version,
+                    section.text,
+                    real_path=answer.text("real", path),
+                    on_loader_path=cached,
+                )
+            )
         return tuple(found)

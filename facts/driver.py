@@ -52,7 +52,13 @@ class DriverLibraries(Probe[tuple[Library, ...]]):
 
     def parse(self, answer: Answer) -> tuple[Library, ...]:
         return tuple(
-            Library(section.key, section.subject, _version(section.subject.rpartition("/")[2]), section.text.strip())
+            Library(
+                section.key,
+                section.subject,
+                _version(section.subject.rpartition("/")[2]),
+                section.text.strip(),
+                cached=answer.first("uncached", section.subject) is None,
+            )
             for section in answer.sections
             if section.key.startswith("lib")
         )

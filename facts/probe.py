@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import json
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -64,6 +65,14 @@ class Answer:
         """Empty unless the section is there and its command succeeded."""
         section = self.first(key, subject)
         return section.text.strip() if section and section.ok else ""
+
+    def json(self, key: str, subject: str | None = None) -> dict[str, Any] | None:
+        """None unless the section holds a JSON object."""
+        try:
+            value = json.loads(self.text(key, subject))
+        except ValueError:
+            return None
+        return value if isinstance(value, dict) else None
 
     def subject(self, key: str) -> str | None:
         section = self.first(key)
@@ -131,6 +140,15 @@ class PlaceProbe(Probe[T]):
 
     def command(self, path: str = "tf") -> str:
         return self.alone(**Place.of(str(path)).variables)
+
+
+class SearchProbe(Probe[T]):
+    """Looks in the home of `user` and under the root of `path`, among other places."""
+
+    reads: ClassVar[tuple[str, ...]] = (*UserProbe.reads, *PlaceProbe.reads)
+
+    def command(self, user: str = "", path: str = "tf") -> str:
+        return self.alone(user=user, **Place.of(str(path)).variables)
 
 
 def join(probes: Iterable[tuple[Probe[Any], str]]) -> str:

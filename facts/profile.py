@@ -1,21 +1,22 @@
 """Our entries in login profiles."""
 
 import re
+from typing import Literal
 
 from tfgpu.facts.probe import Answer, UserProbe
-from tfgpu.observation import ProfileEntry, Profiles
+from tfgpu.observation import Mention, ProfileEntry, Profiles
 
 
-def _blocks(path: str, text: str) -> list[ProfileEntry]:
+def _blocks(scope: Literal["system", "user"], path: str, text: str) -> list[ProfileEntry]:
     """By entry, all from its first marker to its last: a doubled or broken block differs from a sound one."""
     spans: dict[str, tuple[int, int]] = {}
     for marker in re.finditer(r"^# (?:BEGIN|END) tfgpu (\S+).*\n?", text, re.MULTILINE):
         spans[marker[1]] = (spans.get(marker[1], marker.span())[0], marker.end())
-    return [ProfileEntry(name, "user", path, text[start:end]) for name, (start, end) in spans.items()]
+    return [ProfileEntry(name, scope, path, text[start:end]) for name, (start, end) in spans.items()]
 
 
 class ProfileEntries(UserProbe[Profiles]):
-    """Our files in /etc/profile.d, and our marked blocks in the profiles of `user`."""
+    """Our files and blocks in the profiles of the system and of `user`, and the CUDA folders that other lines name."""
 
     script = "profiles"
 
@@ -30,6 +31,13 @@ class ProfileEntries(UserProbe[Profiles]):
             )
             for section in answer.all("system")
         ]
+        for section in answer.all("system-block"):
+            entries += _blocks("system", section.subject, section.text)
         for section in answer.all("user"):
-            entries += _blocks(section.subject, section.text)
-        return Profiles(answer.subject("login"), tuple(entries))
+            entries += _blocks("user", section.subject, section.text)
+        mentions = []
+        for section in answer.all("mention"):
+            file, line, library_path, folder = section.subject.split("\t")
+            mentions.append(Mention(file, int(line), folder, section.text or None, library_path == "1"))
+        files = (answer.subject("user-rc"), answer.subject("system-rc"))
+        return Profiles(answer.subject("login"), tuple(entries), *files, tuple(mentions))

@@ -4,7 +4,21 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfgpu import observation
-from tfgpu.facts import cuda, cudnn, disk, driver, gcc, gpu, probe, profile, python, system, tensorflow
+from tfgpu.facts import (
+    cuda,
+    cudnn,
+    disk,
+    driver,
+    gcc,
+    gpu,
+    installed,
+    packages,
+    probe,
+    profile,
+    python,
+    system,
+    tensorflow,
+)
 from tfgpu.findings import Failure
 from tfgpu.observation import Observation
 
@@ -23,6 +37,9 @@ PROBES: dict[str, probe.Probe[Any]] = {
     "toolkits": cuda.Toolkits(),
     "cudnns": cudnn.Cudnns(),
     "compilers": gcc.Compilers(),
+    "installed": installed.Installed(),
+    "alternatives": gcc.Alternatives(),
+    "package_manager": packages.PackageManager(),
     "disk": disk.Disk(),
     "profiles": profile.ProfileEntries(),
 }

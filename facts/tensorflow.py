@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import posixpath
 import re
 from collections import defaultdict
@@ -17,14 +16,6 @@ from tfgpu.layout import FORMAT
 from tfgpu.observation import Damage, Generation, Package
 
 Scan = Mapping[str, list[list[str]]]
-
-
-def _json(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text)
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None
 
 
 def _hashes(answer: Answer, key: str) -> dict[str, str]:
@@ -83,9 +74,9 @@ def _packages(scan: Scan, hashes: Mapping[str, str]) -> tuple[Package, ...]:
     )
 
 
-def _hook_damage(hashes: Mapping[str, str]) -> Damage | None:
+def _hook_damage(hashes: Mapping[str, str], libraries: Any) -> Damage | None:
     found = {posixpath.basename(path): digest for path, digest in hashes.items()}
-    for name, text in scripts.hook_files().items():
+    for name, text in scripts.hook_files(libraries).items():
         if found.get(name) != hashlib.sha256(text.encode()).hexdigest():
             return Damage(name, "differs from ours" if name in found else "is missing")
     return None
@@ -99,9 +90,9 @@ def _venv_damage(answer: Answer) -> Damage | None:
     return Damage(changed[1], "is missing" if changed[2] else "was changed") if changed else None
 
 
-def _record(text: str) -> dict[str, Any]:
+def _record(answer: Answer) -> dict[str, Any]:
     """Empty unless it is sound, or of a format that is not ours to judge."""
-    record = _json(text) or {}
+    record = answer.json("record") or {}
     number, packages = record.get("format"), record.get("packages")
     is_whole = isinstance(packages, list) and all(isinstance(v, str) for v in (record.get("python"), *packages))
     if isinstance(number, int) and number > FORMAT:
@@ -110,7 +101,7 @@ def _record(text: str) -> dict[str, Any]:
 
 
 def _generation(answer: Answer, path: str, scan: Scan) -> Generation:
-    record = _record(answer.text("record"))
+    record = _record(answer)
     hashes = _hashes(answer, "hashes")
     lock_is_sound = "requirements.lock" in hashes and record.get("lock") == hashes["requirements.lock"]
     unreadable = [posixpath.join(path, row[0]) for row in scan["unreadable"]]
@@ -125,7 +116,8 @@ def _generation(answer: Answer, path: str, scan: Scan) -> Generation:
         interpreter=answer.subject("interpreter"),
         venv_damage=_venv_damage(answer),
         bytecode=next((row[0].partition("/site-packages/")[2] for row in scan["bytecode"]), None),
-        hook_damage=_hook_damage(hashes),
+        hook_damage=_hook_damage(hashes, record.get("libraries")),
+        libraries=record.get("libraries"),
         unreadable=answer.subject("unreadable") or next(iter(unreadable), None),
     )
 
@@ -153,7 +145,7 @@ class Environment(PlaceProbe[observation.Environment]):
             path=answer.all("path")[0].subject,
             link=link,
             generation=_generation(answer, path, scan) if path else None,
-            receipt=_json(answer.text("receipt")),
+            receipt=answer.json("receipt"),
             revision=answer.text("revision"),
             unsafe=answer.subject("unsafe") or next(iter(unsafe), None),
             claimed=answer.first("claimed") is not None,

@@ -1,9 +1,10 @@
 """The steps behind `tensorflow.environment`: resolve, build, repair."""
 
+import contextlib
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from tfgpu import scripts
 from tfgpu.findings import Failure, Refusal
@@ -21,19 +22,12 @@ from tfgpu.versions import parse
 _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error sending request|could not be queried")
 
 
-@dataclass(frozen=True)
-class Resolved:
-    work: Build
-    lock: str
-    everything: str  # the lock, and the packages that a user added
-
-
 def _lines(items: tuple[str, ...]) -> str:
     return "".join(f"{item}\n" for item in items)
 
 
 def _script(*names: str) -> str:
-    return "".join(map(scripts.read, ("index.sh", *names)))
+    return scripts.join("proxy.sh", "index.sh", *names)
 
 
 def _unreachable(result: jobs.Result) -> Refusal | None:
@@ -46,45 +40,62 @@ def _unreachable(result: jobs.Result) -> Refusal | None:
     )
 
 
+def _hook_files(plan: Plan) -> dict[str, str]:
+    return scripts.hook_files(plan.system_cuda and plan.system_cuda.libraries)
+
+
+@contextlib.contextmanager
+def leaving_nothing_if_refused(session: Session, place: Place, seen: Observation) -> Iterator[None]:
+    """Takes back a root that was made only to find out that the host must be refused."""
+    acted = session.acted
+    try:
+        yield
+    except Refusal:
+        if not seen.environment.claimed and seen.disk:
+            shell.run(session.host, shell.compose({**place.variables, "existing": seen.disk.path}, "discard.sh"))
+            session.acted = acted  # a Python that was brought only to resolve with is gone again
+        raise
+
+
 class Converger:
     """Takes one step at a time, each planned from a fresh look at the host."""
 
     def __init__(self, session: Session, place: Place, settings: Settings) -> None:
         self.session, self.place, self.settings = session, place, settings
-        self.resolved: Resolved | None = None
         self.repairs = 0
 
     def run(self) -> None:
         seen, _ = self.session.plan(self.place, self.settings)
-        acted = self.session.acted
-        try:
+        with leaving_nothing_if_refused(self.session, self.place, seen):
             jobs.until_done(self._step)
-        except Refusal:
-            if not seen.environment.claimed and seen.disk:
-                variables = {**self.place.variables, "existing": seen.disk.path}
-                shell.run(self.session.host, shell.compose(variables, "discard.sh"))
-                self.session.acted = acted  # a Python that was brought only to resolve with is gone again
-            raise
+
+    def resolve(self, seen: Observation, plan: Plan) -> tuple[str, str] | None:
+        """The lock of a new build, and that with the packages that a user added. None until uv has a Python."""
+        work, python, resolved = plan.work, plan.solution.python, self.session.resolved
+        if not isinstance(work, Build):
+            return None
+        key = (work, python.version)
+        others = [p.path for p in seen.pythons if p.version and not p.problem and parse(p.version) >= parse("3.8")]
+        resolver = next(iter(others), None) if python.bring else python.path
+        if key not in resolved and resolver:
+            resolved[key] = self._resolve(seen, plan, work, resolver)
+        return resolved.get(key)
 
     def _step(self) -> bool:
         seen, plan = self.session.plan(self.place, self.settings)
         work, python = plan.work, plan.solution.python
         if work is None and python.bring is None:
             return True
-        if isinstance(work, Build) and (self.resolved is None or self.resolved.work != work):
-            # Before any change, if the host has any Python for uv to start from.
-            others = [p.path for p in seen.pythons if p.version and not p.problem and parse(p.version) >= parse("3.8")]
-            if resolver := next(iter(others), None) if python.bring else python.path:
-                self.resolved = self._resolve(seen, plan, work, resolver)
+        resolved = self.resolve(seen, plan)  # before any change
         if python.bring:
             bring(self.session, self.place, seen, python.bring)
         elif isinstance(work, Repair):
             self._repair(seen, plan, work)
-        elif self.resolved:
-            self._build(seen, plan, self.resolved)
+        elif work and resolved:
+            self._build(seen, plan, work, *resolved)
         return False
 
-    def _resolve(self, seen: Observation, plan: Plan, work: Build, resolver: str) -> Resolved:
+    def _resolve(self, seen: Observation, plan: Plan, work: Build, resolver: str) -> tuple[str, str]:
         tools.provide(self.session, self.place, "uv")
         files = {
             "requirements": _lines(work.requirements),
@@ -96,7 +107,7 @@ class Converger:
         if result.status == "ok":
             everything = result.files.get("out.added", result.files["out.lock"])
             added.check_resolved(everything, (*self.settings.packages, *(p.name for p in work.carried)))
-            return Resolved(work, result.files["out.lock"], everything)
+            return result.files["out.lock"], everything
         stack = f"TensorFlow {plan.stack.tensorflow} on Python {plan.stack.python}"
         if result.status == "conflict":
             said = result.last_words()
@@ -117,26 +128,27 @@ class Converger:
     def _variables(self, plan: Plan) -> dict[str, object]:
         return {"python": plan.solution.python.path, "python_version": plan.stack.python}
 
-    def _build(self, seen: Observation, plan: Plan, resolved: Resolved) -> None:
+    def _build(self, seen: Observation, plan: Plan, work: Build, lock: str, everything: str) -> None:
         record = {
             "format": FORMAT,
             "python": plan.stack.python,
             "packages": self.settings.packages,
-            "lock": hashlib.sha256(resolved.lock.encode()).hexdigest(),
+            "lock": hashlib.sha256(lock.encode()).hexdigest(),
+            "libraries": plan.system_cuda and plan.system_cuda.libraries,
         }
         check = _verification.Run(seen, plan.cards, self.settings.verify, plan.stack.tensorflow)
         replaces = seen.environment.generation is not None
         variables = {
             **self._variables(plan),
             **check.variables,
-            "what": f"TensorFlow {plan.stack.tensorflow} (about {resolved.work.size_mib / 1024:.0f} GiB)",
+            "what": f"TensorFlow {plan.stack.tensorflow} (about {work.size_mib / 1024:.0f} GiB)",
             "release": plan.stack.tensorflow,
             "replaces": replaces,
         }
-        files = {"lock": resolved.lock, "everything": resolved.everything, "record": json.dumps(record) + "\n"}
+        files = {"lock": lock, "everything": everything, "record": json.dumps(record) + "\n"}
         script = _script("environment.sh", "verify.sh", "build.sh")
         result = jobs.run(
-            self.session, self.place, seen, script, variables, {**files, **scripts.hook_files(), **check.files}
+            self.session, self.place, seen, script, variables, {**files, **_hook_files(plan), **check.files}
         )
         self.session.forget()
         if result.status == "install-failed":
@@ -164,7 +176,7 @@ class Converger:
         }
         files = {"reinstall": _lines(work.reinstall), "remove": _lines(work.remove), "forget": _lines(work.forget)}
         script = _script("environment.sh", "repair.sh")
-        result = jobs.run(self.session, self.place, seen, script, variables, {**files, **scripts.hook_files()})
+        result = jobs.run(self.session, self.place, seen, script, variables, {**files, **_hook_files(plan)})
         self.session.forget()
         self.session.acted = True
         self.session.verified.clear()

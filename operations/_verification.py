@@ -68,6 +68,12 @@ class Run:
         passed = verification.Verification("devices" if check.busy else check.level, check.gpus, now())
         seen = session.observe(place, settings.user)
         session.verified[seen.environment.path] = passed
-        receipt = json.dumps(verification.receipt(seen, self.cards, passed))
-        variables = {**place.variables, "receipt": receipt, "revision": seen.environment.revision}
-        shell.run(session.host, shell.compose(variables, "receipt.sh"))
+        store(session, place, seen, place.name, verification.environment_key(seen, self.cards), passed)
+
+
+def store(
+    session: Session, place: Place, seen: Observation, subject: str, key: str, passed: verification.Verification
+) -> None:
+    receipt = json.dumps(verification.receipt(key, passed))
+    variables = {**place.variables, "subject": subject, "receipt": receipt, "revision": seen.environment.revision}
+    shell.run(session.host, shell.compose(variables, "receipt.sh"))

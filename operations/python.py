@@ -19,7 +19,7 @@ from tfgpu.versions import is_version
 
 def bring(session: Session, place: Place, seen: Observation, version: str) -> None:
     tools.provide(session, place, "micromamba")
-    script = scripts.read("index.sh") + scripts.read("python.sh")
+    script = scripts.join("proxy.sh", "index.sh", "conda.sh", "python.sh")
     result = jobs.run(session, place, seen, script, {"bring": version}, {})
     session.forget()
     if result.status != "ok":

@@ -33,14 +33,16 @@ def environment(
     require_gpu: bool = True,
     verify: str = "compute",
     user: str | None = None,
+    cuda_source: str = "auto",
 ) -> Generator[Any]:
-    """Keep a locked TensorFlow environment with its CUDA wheels, and repair what drifts.
+    """Keep a locked TensorFlow environment, and repair what drifts.
 
     A change of version is built beside the old environment, verified, and then switched to.
 
     + path: the environment's full path, or a name under the default root
     + version, python, packages, cuda, cudnn, require_gpu, verify, user: as the `tfgpu_` settings,
       where `version` is `tfgpu_tensorflow`
+    + cuda_source: `wheels`, or `existing` for a toolkit and a cuDNN that are in place. `auto` prefers the wheels
 
     **Example:**
 
@@ -50,8 +52,16 @@ def environment(
     def decide(session: Session) -> Callable[[], None] | str:
         place = Place.of(str(path))
         versions = {"tensorflow": version, "python": python, "cuda": cuda, "cudnn": cudnn, "packages": packages}
-        settings = Settings.read({**_ALONE, **versions, "require_gpu": require_gpu, "verify": verify, "user": user})
+        others = {"require_gpu": require_gpu, "verify": verify, "user": user, "cuda_source": cuda_source}
+        settings = Settings.read({**_ALONE, **versions, **others})
         seen, plan = session.plan(place, settings)
+        if plan.system_cuda and (lacking := plan.system_cuda.toolkit.install or plan.system_cuda.cudnn.install):
+            raise Refusal(
+                "cuda-unavailable",
+                f"TensorFlow {plan.stack.tensorflow} needs CUDA {plan.stack.cuda} and cuDNN {plan.stack.cudnn} "
+                f"on the system; {lacking.component}: {lacking.observed}.",
+                "Call cuda.toolkit and cudnn.library first.",
+            )
         if plan.work is None and plan.solution.python.bring is None:
             return f"{seen.environment.path} has TensorFlow {plan.stack.tensorflow}, and every file is as installed"
         return Converger(session, place, settings).run
@@ -76,7 +86,7 @@ class _Verifier:
         if passed and not check.busy and passed.level != check.level:
             passed = None
         if passed is None and not self.settings.reverify:
-            passed = verification.reusable(seen, cards, check)
+            passed = verification.of_environment(seen, cards, check)
         session.report.verification = passed
         if passed is None:
             return None

@@ -1,8 +1,11 @@
 import os
+import shutil
 
 import pytest
 
 from tests import lab
+from tests.nvidia.downloads import Downloads
+from tests.nvidia.server import Server
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +41,27 @@ def new_host(can_start_hosts):
     yield start
     for host in hosts:
         host.__exit__()
+
+
+@pytest.fixture
+def server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def nvidia(can_start_hosts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nvidia")
+    yield Downloads(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def clone(tmp_path_factory):
+    """The working tree as a repository, so that uncommitted work is tested and nothing is built in place."""
+    folder = tmp_path_factory.mktemp("clone")
+    listed = lab.sh("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=lab.REPO).splitlines()
+    lab.sh("cp", "-P", "--parents", *(name for name in listed if (lab.REPO / name).exists()), folder, cwd=lab.REPO)
+    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@localhost", "commit", "-m", "t"]):
+        lab.sh("git", *command, cwd=folder)
+    return folder

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -17,6 +18,10 @@ ENV = "/opt/tfgpu/envs/tf"
 
 RTX_4090 = ("10de:2684", "--open")
 GTX_1080 = ("10de:1b80", "--name", "GeForce GTX 1080", "--cc", "6.1", "--driver", "550.107.02", "--cuda", "12.4")
+
+
+def sh(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 def obstacle():
@@ -45,6 +50,24 @@ class LabHost:
 
     def simgpu(self, *options):
         subprocess.run([TOOLS / "simgpu" / "simgpu", self.name, *options], check=True)
+
+    def become_wsl(self):
+        """As WSL2 has it: no card on the bus, no module, and the driver of Windows in /usr/lib/wsl/lib."""
+        self.sh("""mkdir -p /usr/lib/wsl/lib; cd /usr/lib/wsl/lib; touch /dev/dxg
+            for name in libcuda libnvidia-ml; do
+                cp -L /usr/lib/x86_64-linux-gnu/$name.so.1 . && rm /usr/lib/x86_64-linux-gnu/$name.so*
+            done
+            mv /usr/bin/nvidia-smi .; rm -r /usr/lib/modules; ldconfig""")
+        for folder in ("pci", "sys-module", "proc-driver"):
+            for entry in (self.folder / folder).iterdir():
+                shutil.rmtree(entry)
+
+    def mount_small_disk(self, path, options):
+        """A tmpfs, mounted from outside, since the host's root may not. Call it again to change the options."""
+        pid = (self.folder / "pid").read_text().split()[0]
+        again = "remount," * (f" {path} tmpfs " in self.sh("cat /proc/mounts"))
+        script = f"mkdir -p {path}; mount -t tmpfs -o {again}{options} tmpfs {path}"
+        subprocess.run(["nsenter", "--target", pid, "--mount", "--pid", "--root", "sh", "-ec", script], check=True)
 
     def command(self, script, user="root"):
         become = [] if user == "root" else ["runuser", "-u", user, "--", "env", "-i", f"HOME=/home/{user}"]
@@ -151,6 +174,24 @@ class Controller:
 
     def deploy(self, host, *flags, **settings):
         return self.run([host.entry(**settings)], "deploys/tf_gpu.py", *(flags or ["-y"]))
+
+    def script(self, text):
+        """A deploy file that has every operation at hand."""
+        file = self.folder / "deploy.py"
+        file.write_text(f"from tfgpu.operations import cuda, cudnn, gcc, profile, tensorflow, wsl\n{text}\n")
+        return file
+
+    def apply(self, host, text, sudo=True):
+        """Runs operations that must succeed. Whether they changed anything."""
+        run = self.run([host.entry(sudo)], self.script(text), "-y")
+        assert run.status == 0, run.output
+        return bool(re.search(r"\] Success", run.output))
+
+    def fail(self, host, text, sudo=True):
+        """Runs operations that must fail. What they print."""
+        run = self.run([host.entry(sudo)], self.script(text), "-y")
+        assert run.status != 0 and "Traceback" not in run.output and "tfgpu itself" not in run.output, run.output
+        return run.output
 
     def fact(self, host, name, *arguments, sudo=True):
         process = self.start(

@@ -39,7 +39,7 @@ from tfgpu.planner import verification
             {"cudnn": "9.14", "driver": "550"},
             "2.22.0 3.11 12.5 wheels 9.14.0.64 None 550 proprietary",
         ),
-        ("ubuntu:16.04", ["GTX 1080"], {"tensorflow": "1.2"}, "1.2.1 3.5 8.0 runfile 5.1 5 580 proprietary"),
+        ("ubuntu:16.04", ["GTX 1080"], {"tensorflow": "1.2"}, "1.2.1 3.6 8.0 runfile 5.1 5 580 proprietary"),
         ("windows:10", ["GTX 1060"], {"tensorflow": "1.5.0"}, "1.5.0 3.6 9.0 runfile 7.0.5 None 580 None"),
         ("windows:11", ["RTX 3090"], {}, "2.10.1 3.10 11.2 runfile 8.1.0.77 None 580 None"),
         ("windows:11", [], {"method": "directml"}, "2.10.0 3.10 None None None None None None"),
@@ -81,7 +81,7 @@ def test_refusals_name_the_cause_and_the_way_out(seen, settings, code, named):
 
 def test_a_working_driver_is_kept_and_holds_the_release_back():
     planned = plan(observe("V100", installed="470.82.01"))
-    assert (planned.stack.driver, planned.stack.tensorflow, planned.unbuilt) == ("470.82.01", "2.14.1", None)
+    assert (planned.stack.driver, planned.stack.tensorflow, planned.blockers) == ("470.82.01", "2.14.1", ())
     assert [finding.code for finding in planned.findings] == ["held-back"]
 
 
@@ -104,12 +104,12 @@ def test_what_is_installed_is_preferred():
     seen = replace(
         observe("T4", installed="580.95.05"),
         toolkits=(Installation("/usr/local/cuda-12.6", "12.6.3", "package"),),
-        cudnns=(Installation("/usr/lib", "9.5.1", "distro"),),
+        cudnns=(Installation("/usr/lib/x86_64-linux-gnu", "9.5.1", "distro"),),
         compilers=(Compiler("/usr/bin/gcc-11", "11.3.0", cxx=True),),
     )
     planned = plan(seen, tensorflow="2.19", cuda_source="repo")
     assert (planned.stack.cuda, planned.stack.cudnn, planned.stack.gcc) == ("12.6", "9.5.1.17", "11")
-    assert [change.component for change in planned.changes] == ["environment"]
+    assert planned.system_cuda.cudnn.install is planned.system_cuda.gcc.install is None
 
 
 def test_a_32_bit_python_is_passed_over_or_refused():
@@ -133,7 +133,7 @@ def test_a_card_that_is_passed_through_is_left_out():
 
 def test_any_other_linux_gets_the_environment_and_no_driver():
     arch = System("linux", "arch", "", glibc="2.42")
-    assert plan(replace(observe("T4", installed="580.95.05"), system=arch)).unbuilt is None
+    assert plan(replace(observe("T4", installed="580.95.05"), system=arch)).blockers == ()
     refusal(replace(observe("T4"), system=arch), "unsupported-system")
 
 
@@ -162,11 +162,15 @@ def test_a_receipt_holds_until_anything_that_it_proves_changes():
     seen = observe("T4", installed="580.95.05")
     seen = replace(seen, system=replace(seen.system, boot_id="a"))
     cards = plan(seen).cards
-    receipt = verification.receipt(seen, cards, verification.Verification("devices", 1, "then"))
+    receipt = verification.receipt(
+        verification.environment_key(seen, cards), verification.Verification("devices", 1, "then")
+    )
     seen = replace(seen, environment=replace(seen.environment, receipt=receipt))
 
     def holds(level="devices", **changes):
-        return verification.reusable(replace(seen, **changes), cards, verification.Check(level, 1, ())) is not None
+        return (
+            verification.of_environment(replace(seen, **changes), cards, verification.Check(level, 1, ())) is not None
+        )
 
     assert holds()
     assert not holds("compute")

@@ -15,7 +15,24 @@ from packaging.version import Version as V
 from tests.stock import observe, plan
 from tfgpu import catalog
 from tfgpu.findings import Refusal
-from tfgpu.observation import Compiler, Generation, Installation, KernelModule, Library, Package, Python, Smi
+from tfgpu.observation import (
+    Alternatives,
+    Compiler,
+    CudaLink,
+    Generation,
+    Installation,
+    Installed,
+    KernelModule,
+    Library,
+    Managed,
+    Package,
+    PackageManager,
+    ProfileEntry,
+    Profiles,
+    Python,
+    Repository,
+    Smi,
+)
 from tfgpu.planner.environment import requirements
 
 CARDS = {capability: f"10de:{first}" for first, _, capability in catalog.table("pci")["ranges"]}
@@ -38,7 +55,7 @@ def check_constraints(seen, asked, planned):
     assert cudnn.major == V(release.cudnn_min).major
     assert cudnn >= V(release.cudnn_min)
     assert V(release.series) >= V("1.8") or cudnn.minor == V(release.cudnn_min).minor
-    assert stack.gcc is None or V(stack.gcc).major <= int(toolkit.gcc_max)
+    assert stack.gcc is None or stack.cuda_source in ("wheels", "conda") or V(stack.gcc).major <= int(toolkit.gcc_max)
 
     platform = "windows" if windows or seen.system.wsl else "linux"
     branch = next((b for b in catalog.branches() if b.name == stack.driver), None)
@@ -57,6 +74,27 @@ def check_constraints(seen, asked, planned):
     assert not seen.system.wsl or "driver" not in [change.component for change in planned.changes]
 
 
+def with_system_cuda(seen, planned):
+    location, gcc, cudnn, entry = planned.toolkit.location, planned.gcc, planned.cudnn, planned.entry
+    parts = (
+        Managed("a", "cuda", location.version, planned.toolkit.source, location.prefix),
+        Managed("b", "cudnn", cudnn.version, cudnn.source, cudnn.folder, location.version),
+    )
+    repository = Repository("cuda.list", "http://mirror/cuda", "key")
+    return replace(
+        seen,
+        toolkits=(Installation(location.prefix, location.version, "unknown", gcc=gcc.path, writable=True),),
+        cudnns=(replace(seen.cudnns[0], path=cudnn.folder),),
+        compilers=(Compiler(gcc.path, f"{gcc.version}.0", cxx=True),),
+        installed=Installed(parts, CudaLink("link", location.home, location.home)),
+        alternatives=Alternatives((gcc.path,)),
+        package_manager=PackageManager((repository,), () if seen.system.wsl else ("nvidia-driver",)),
+        profiles=Profiles(
+            entries=(ProfileEntry(entry.label, "system", f"/etc/profile.d/tfgpu-{entry.label}.sh", entry.render()),)
+        ),
+    )
+
+
 def converged(seen, planned):
     """The host as it would be observed once the plan is carried out."""
     stack, solution = planned.stack, planned.solution
@@ -65,14 +103,15 @@ def converged(seen, planned):
         exact = [spec.version.replace("*", "0") for spec in requirement.specifier if spec.operator == "=="]
         lock[requirement.name] = exact[0] if exact else lock.get(requirement.name, "1.0")
     packages = tuple(Package(name, version, name) for name, version in lock.items())
-    generation = Generation("/g/1", 1, stack.python, (), lock, packages, interpreter="/real/python")
+    libraries = planned.system_cuda and planned.system_cuda.libraries
+    generation = Generation("/g/1", 1, stack.python, (), lock, packages, "/real/python", libraries=libraries)
     driver = stack.driver
     if branch := next((b for b in catalog.branches() if b.name == driver), None):
         driver = branch.newest.get(seen.system.platform, driver)
     module = KernelModule(driver, stack.driver_flavour)
     origin = {"wheels": "wheel", "conda": "conda"}.get(stack.cuda_source, "package")
     where = seen.environment.path if origin != "package" else "/usr/local/cuda"
-    return replace(
+    seen = replace(
         seen,
         environment=replace(seen.environment, link="ours", generation=generation),
         smi=Smi(driver=driver, gpus=seen.pci),
@@ -80,10 +119,11 @@ def converged(seen, planned):
         disk_module=module,
         libraries=(Library("libcuda.so.1", "libcuda.so.1", driver),),
         toolkits=(Installation(where, stack.cuda, origin),),
-        cudnns=(Installation(where, ".".join(f"{stack.cudnn}.0".split(".")[:3]), origin),),
+        cudnns=(Installation(f"{where}/lib64", ".".join(f"{stack.cudnn}.0".split(".")[:3]), origin),),
         compilers=(Compiler("gcc", f"{stack.gcc}.0", cxx=True),) if stack.gcc else (),
         pythons=(Python(solution.python.path, f"{stack.python}.1", "tfgpu", real_path="/real/python"),),
     )
+    return with_system_cuda(seen, planned.system_cuda) if planned.system_cuda else seen
 
 
 def check(seen, asked):

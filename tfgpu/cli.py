@@ -4,11 +4,12 @@ import argparse
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tfgpu import console, planner
 from tfgpu.catalog import cards
-from tfgpu.findings import Finding, Refusal
+from tfgpu.findings import Refusal
 from tfgpu.planner import stock
 from tfgpu.report import HostReport
 from tfgpu.settings import PREFIX, Settings
@@ -56,9 +57,7 @@ def _plan(arguments: argparse.Namespace) -> int:
         host.stop(refusal)
     else:
         host.take(seen, plan)
-        if plan.unbuilt:
-            finding = plan.unbuilt.finding
-            host.findings.append(Finding(finding.code, "warning", finding.message, finding.fix))
+        host.findings += [replace(blocker.finding, severity="warning") for blocker in plan.blockers]
     print(json.dumps(host.to_json(), indent=2) if arguments.json else console.render("plan", host))
     return int(host.status == "refused")
 

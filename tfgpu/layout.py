@@ -70,3 +70,8 @@ class Place:
     @property
     def variables(self) -> dict[str, str]:
         return {"root": self.root, "name": self.name, "link": self.link}
+
+
+def cxx_of(gcc: str) -> str:
+    """The path of the g++ that goes with a gcc."""
+    return "g++".join(gcc.rsplit("gcc", 1))

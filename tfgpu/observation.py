@@ -83,6 +83,7 @@ class Library(Record):
     path: str
     version: str | None
     stamp: str = ""  # size and modification time
+    cached: bool = True  # the loader finds it with no LD_LIBRARY_PATH
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,11 @@ class Installation(Record):
     version: str | None
     origin: str  # runfile, package, distro, conda, wheel, unknown
     nvcc: str | None = None
+    missing: tuple[str, ...] = ()  # of a toolkit, what nvcc or TensorFlow needs and it lacks
+    gcc: str | None = None  # of a toolkit, the compiler that we pointed its nvcc at
+    writable: bool = False
+    real_path: str | None = None  # of a cuDNN, with links resolved
+    on_loader_path: bool = False  # of a cuDNN
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,8 @@ class Compiler(Record):
     path: str
     version: str
     cxx: bool  # whether the matching g++ is there
+    real_path: str | None = None
+    real_cxx: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,64 @@ class Python(Record):
 class Damage(Record):
     path: str
     problem: str  # "is missing", "is 0 bytes, not 1024", ...
+
+
+UNFINISHED = Damage("its install", "was not finished")
+
+
+@dataclass(frozen=True)
+class Managed(Record):
+    """A toolkit, cuDNN or gcc that we installed, compared with the list of its files."""
+
+    name: str
+    component: str
+    version: str
+    source: str
+    folder: str  # a toolkit's or a gcc's prefix, or where a cuDNN's libraries are
+    toolkit: str | None = None  # the CUDA version that a cuDNN was installed for
+    damage: Damage | None = None
+
+
+@dataclass(frozen=True)
+class CudaLink(Record):
+    """/usr/local/cuda."""
+
+    kind: Literal["absent", "link", "other"] = "absent"
+    target: str | None = None
+    ours: str | None = None  # where we pointed it, if we did
+
+
+@dataclass(frozen=True)
+class Installed(Record):
+    """What we keep outside environments."""
+
+    parts: tuple[Managed, ...] = ()
+    link: CudaLink = field(default_factory=CudaLink)
+    receipts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by toolkit version
+    newer_format: str | None = None  # a record that a later tfgpu wrote
+
+
+@dataclass(frozen=True)
+class Alternatives(Record):
+    registered: tuple[str, ...] = ()  # the members of the gcc group
+    commands: Mapping[str, str] = field(default_factory=dict)  # what gcc, g++, cc and c++ resolve to
+    dkms: bool | None = None  # whether DKMS is told of the kernel's compiler; None without DKMS
+
+
+@dataclass(frozen=True)
+class Repository(Record):
+    """One entry for a CUDA repository on the network."""
+
+    file: str
+    address: str
+    key: str | None = None  # apt's Signed-By
+    key_exists: bool = True
+
+
+@dataclass(frozen=True)
+class PackageManager(Record):
+    repositories: tuple[Repository, ...] = ()
+    driver_packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,6 +209,7 @@ class Generation(Record):
     interpreter: str | None = None  # what bin/python resolves to
     venv_damage: Damage | None = None
     hook_damage: Damage | None = None
+    libraries: Mapping[str, Any] | None = None  # where the hook finds a system CUDA
     bytecode: str | None = None  # a compiled file that we did not write
     unreadable: str | None = None  # a file that other users cannot read
 
@@ -185,9 +252,23 @@ class ProfileEntry(Record):
 
 
 @dataclass(frozen=True)
+class Mention(Record):
+    """A CUDA folder that someone's own profile line names."""
+
+    file: str
+    line: int
+    folder: str
+    real_folder: str | None  # None: it does not exist
+    library_path: bool  # the line sets LD_LIBRARY_PATH
+
+
+@dataclass(frozen=True)
 class Profiles(Record):
     user_file: str | None = None  # the file that the user's login shell reads
     entries: tuple[ProfileEntry, ...] = ()
+    user_rc: str | None = None  # and the one that an interactive shell reads
+    system_rc: str | None = None  # where /etc/profile.d does not serve interactive shells
+    mentions: tuple[Mention, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -209,4 +290,7 @@ class Observation:
     pythons: tuple[Python, ...] = ()
     disk: Disk | None = None
     profiles: Profiles = field(default_factory=Profiles)
+    installed: Installed = field(default_factory=Installed)
+    alternatives: Alternatives = field(default_factory=Alternatives)
+    package_manager: PackageManager = field(default_factory=PackageManager)
     unreadable: Mapping[str, str] = field(default_factory=dict)

@@ -4,12 +4,13 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfgpu import catalog
+from tfgpu import artifacts, catalog
+from tfgpu.artifacts import Artifact
 from tfgpu.findings import Refusal
 from tfgpu.layout import Place, check_name, check_path
 from tfgpu.versions import is_version, minor, parse, starts_with
@@ -143,17 +144,10 @@ def _packages(key: str, value: object) -> tuple[str, ...]:
     return tuple(sorted({_requirement(key, _text(key, item)) for item in value}))
 
 
-def _artifacts(key: str, value: object) -> dict[str, Any]:
-    names = ("cuda", "cudnn", "driver", "tensorflow")
-    if isinstance(value, Mapping) and all(
-        name in names and isinstance(file, Mapping) and "src" in file for name, file in value.items()
-    ):
-        return dict(value)
-    raise Refusal(
-        "bad-setting",
-        f"{key} is not a mapping from {', '.join(names)} to a file.",
-        'Write it as {"cuda": {"src": PATH_OR_URL, "sha256": HEX}}.',
-    )
+def _artifacts(key: str, value: object) -> dict[str, Artifact]:
+    if not isinstance(value, Mapping):
+        raise Refusal("bad-setting", f"{key} is not a mapping.", 'Write {"cuda": {"src": PATH_OR_URL, "sha256": HEX}}.')
+    return {kind: artifacts.read(kind, file) for kind, file in value.items() if file is not None}
 
 
 def _unchecked(_key: str, value: object) -> object:
@@ -193,7 +187,7 @@ class Settings:
     gcc_default: bool = _key(_flag, False)
     cuda_default: bool = _key(_flag, False)
     profile: str = _key(_choice("auto", "system", "user", "none"), "auto")
-    artifacts: Mapping[str, Any] | None = _key(_artifacts)
+    artifacts: Mapping[str, Artifact] | None = _key(_artifacts)
     download: str = _key(_choice("controller", "host"), "controller")
     verify: str = _key(_choice("compute", "devices", "off"), "compute")
     reverify: bool = _key(_flag, False)
@@ -228,6 +222,22 @@ class Settings:
     @classmethod
     def from_host_data(cls, data: Mapping[str, Any]) -> "Settings":
         return cls.read({k[len(PREFIX) :]: v for k, v in data.items() if str(k).lower().startswith(PREFIX)})
+
+    def artifact(self, kind: str) -> Artifact | None:
+        return (self.artifacts or {}).get(kind)
+
+    def with_artifact_names(self) -> "Settings":
+        """Fill what is `auto` from the names of the supplied files, so that they are the ones planned for."""
+        cuda, cudnn = self.artifact("cuda"), self.artifact("cudnn")
+        source, toolkit = artifacts.cuda_in_name(cuda) if cuda else (None, None)
+        library = artifacts.cudnn_in_name(cudnn) if cudnn else None
+        told = {
+            "cuda_source": source,
+            "cuda": toolkit if toolkit in catalog.toolkits() else None,
+            "cudnn": library if library and any(starts_with(c.version, library) for c in catalog.cudnns()) else None,
+        }
+        filled: dict[str, Any] = {key: value for key, value in told.items() if value and getattr(self, key) == "auto"}
+        return replace(self, **filled)
 
     @property
     def place(self) -> Place:

@@ -1,21 +1,26 @@
 # shellcheck shell=sh
+locate
 find_user
 home=$(getent passwd "$user" | cut -d: -f6)
+cached=$(ldconfig -p 2>/dev/null | sed -n 's,.*libcudnn\.so.* => ,,p' | xargs -rd '\n' readlink -e)
 {
     prefixes
-    echo "$home/.local"
+    printf '%s\n' "$home/.local" "$root"/cudnn/*
 } | while IFS= read -r prefix; do
     for base in "$prefix" "$prefix"/lib/python3*/*-packages/nvidia/cudnn; do
         for folder in lib64 lib lib/x86_64-linux-gnu; do
-            library=
-            for file in "$base/$folder"/libcudnn.so.*; do
-                [ ! -e "$file" ] || library=$file
+            found=
+            for library in "$base/$folder"/libcudnn.so.[0-9] "$base/$folder"/libcudnn.so.[0-9][0-9]; do
+                [ -s "$library" ] || continue
+                found=yes
+                real=$(readlink -f "$library")
+                say cudnn "$library" "$(origin "$base")"
+                say library "$library" "${real##*/libcudnn.so.}"
+                say real "$library" "$(readlink -f "$base/$folder")"
+                case $cached in *"$real"*) say cached "$library" ;; esac
+                run header "$library" grep -hs -d skip -D skip '^#define CUDNN_' "$base/include/cudnn_version.h" "$base/include/cudnn.h"
             done
-            [ -n "$library" ] || continue
-            say cudnn "$base/$folder" "$(origin "$base")"
-            say library "$base/$folder" "${library##*/libcudnn.so.}"
-            run header "$base/$folder" grep -hs -d skip -D skip '^#define CUDNN_' "$base/include/cudnn_version.h" "$base/include/cudnn.h"
-            break
+            [ -z "$found" ] || break
         done
     done
 done

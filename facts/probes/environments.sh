@@ -53,7 +53,7 @@ for file in bin/python bin/python3 lib/python3.* .venv.sha256; do
     [ -s "$file" ] || say missing "$file"
 done
 run venv '' sha256sum --quiet -c .venv.sha256
-run hashes '' sha256sum requirements.lock lib/python3*/site-packages/_tfgpu_hook.py lib/python3*/site-packages/00-tfgpu.pth
+run hashes '' sha256sum requirements.lock lib/python3*/site-packages/_tfgpu_hook.* lib/python3*/site-packages/00-tfgpu.pth
 
 # uv's own .lock is empty, and writable by all.
 if [ "$uid" = 0 ]; then

@@ -2,10 +2,12 @@
 cache=$(ldconfig -p 2>/dev/null)
 for library in libcuda.so.1 libnvidia-ml.so.1; do
     cached=$(echo "$cache" | sed -n "s,^[[:space:]]*$library (libc6.x86-64.* => ,,p" | head -n 1)
-    for folder in "${cached%/*}" /usr/lib/wsl/lib /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /run/opengl-driver/lib; do
+    # WSL's copy is the one that works, whatever else the cache has.
+    for folder in /usr/lib/wsl/lib "${cached%/*}" /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /run/opengl-driver/lib; do
         [ -s "$folder/$library" ] || continue
         file=$(readlink -f "$folder/$library")
         run "$library" "$file" stat -c '%s %Y' "$file"
+        [ "$folder" = "${cached%/*}" ] || say uncached "$file"
         break
     done
 done

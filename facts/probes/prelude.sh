@@ -30,7 +30,7 @@ prefixes() {
     {
         printf '%s\n' /usr /usr/local /usr/local/cuda* /usr/lib/cuda /opt/*cud* /opt/nvidia/*cud* \
             /opt/nvidia/hpc_sdk/*/*/cuda/* "$_home"/cud* "$_home"/.local/cud* "${CUDA_HOME-}" "${CUDA_PATH-}" \
-            /opt/tfgpu/cuda/* "$_home"/.local/share/tfgpu/cuda/*
+            "$root"/cuda/* "$_home"/.local/share/tfgpu/cuda/*
         for _base in /opt/*conda* /opt/*forge* "$_home"/*conda* "$_home"/*forge* "$_home"/*mamba* "$_home"/.conda; do
             printf '%s\n' "$_base" "$_base"/envs/*
         done

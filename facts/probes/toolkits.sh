@@ -1,4 +1,11 @@
 # shellcheck shell=sh
+# any FILE...: whether one of them has content.
+any() {
+    for file; do [ ! -s "$file" ] || return 0; done
+    return 1
+}
+
+locate
 prefixes | while IFS= read -r prefix; do
     runtime=
     for file in "$prefix"/lib64/libcudart.so.* "$prefix"/lib/libcudart.so.* "$prefix"/lib/x86_64-linux-gnu/libcudart.so.*; do
@@ -11,5 +18,18 @@ prefixes | while IFS= read -r prefix; do
     for file in version.json version.txt; do
         [ ! -f "$prefix/$file" ] || run "$file" "$prefix" head -c 65536 "$prefix/$file"
     done
-    if nvcc=$(program "$prefix/bin/nvcc"); then run nvcc "$prefix" timeout -k 1 5 "$nvcc" -V; fi
+    missing=
+    if nvcc=$(program "$prefix/bin/nvcc"); then run nvcc "$prefix" timeout -k 1 5 "$nvcc" -V; else missing=bin/nvcc; fi
+    [ -s "$prefix/bin/ptxas" ] || missing="$missing bin/ptxas"
+    any "$prefix"/nvvm/libdevice/*.bc "$prefix"/lib/nvidia-cuda-toolkit/libdevice/*.bc || missing="$missing nvvm/libdevice"
+    for library in libcudart libcublas libcufft libcurand libcusolver libcusparse; do
+        # The packages of 10.1 and 10.2 keep cuBLAS outside the toolkit.
+        case $library:$prefix in libcublas:*-10.[12]) elsewhere=/usr ;; *) elsewhere=$prefix ;; esac
+        any "$prefix/lib64/$library".so.* "$elsewhere/lib/x86_64-linux-gnu/$library".so.* || missing="$missing $library"
+    done
+    say missing "$prefix" "$missing"
+    [ ! -w "$prefix" ] || say writable "$prefix"
+    gcc=$(readlink "$prefix/nvvm/bin/gcc") && [ -L "$prefix/nvvm/bin/g++" ] &&
+        say gcc "$prefix" "$gcc $(readlink "$prefix/nvvm/bin/g++")"
+    :
 done

@@ -124,7 +124,7 @@ DRIFTS = {
     "deleted interpreter": (f"rm {ENV}/bin/python", "bin/python is missing"),
     "deleted pyvenv.cfg": (f"rm {ENV}/pyvenv.cfg", "pyvenv.cfg is missing"),
     "cut bytecode": (f"truncate -s 99 {SITE}/__pycache__/six.*.pyc", "six.cpython-311.pyc was rewritten"),
-    "edited scripts": (f"echo >> {ENV}/bin/activate; chmod a-x {ENV}/bin/tensorboard", "is not executable"),
+    "edited scripts": (f"echo >> {ENV}/bin/activate; chmod a-x {ENV}/bin/pygmentize", "is not executable"),
     "deleted link": (f"rm {ENV}", f"{ENV} is missing"),
     "closed folder": (f"chmod 700 {SITE}/absl", "others cannot read"),
 }

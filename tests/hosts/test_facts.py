@@ -129,5 +129,6 @@ def test_places(host, controller):
     disk = controller.fact(host, "disk.Disk", "path=/opt/a/b", sudo=False)
     assert (disk["path"], disk["writable"]) == ("/opt", False)
     assert disk["free_mib"] == pytest.approx(int(host.sh("df -m --output=avail / | tail -n 1")), abs=2000)
-    assert controller.fact(host, "profile.ProfileEntries") == {"user_file": "/home/lab/.profile", "entries": []}
+    profiles = controller.fact(host, "profile.ProfileEntries")
+    assert (profiles["user_file"], profiles["entries"], profiles["mentions"]) == ("/home/lab/.profile", [], [])
     assert controller.fact(host, "gpu.GpuJobs") == []

@@ -1,29 +1,13 @@
 """tfgpu as users install it, run from a project that has folders named like ours."""
 
-import subprocess
 import sys
 import zipfile
 
 import pytest
 
-from tests.lab import REPO, Controller
+from tests.lab import Controller, sh
 
 USER_ENV = "/home/lab/.local/share/tfgpu/envs/tf"
-
-
-def sh(*command, **options):
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
-
-
-@pytest.fixture(scope="module")
-def clone(tmp_path_factory):
-    """The working tree as a repository, so that uncommitted work is tested and nothing is built in place."""
-    folder = tmp_path_factory.mktemp("clone")
-    listed = sh("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=REPO).splitlines()
-    sh("cp", "-P", "--parents", *(name for name in listed if (REPO / name).exists()), folder, cwd=REPO)
-    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@localhost", "commit", "-m", "t"]):
-        sh("git", *command, cwd=folder)
-    return folder
 
 
 @pytest.fixture(scope="module")

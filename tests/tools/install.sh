@@ -3,7 +3,7 @@
 set -eu
 [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || exit 0
 
-packages='mmdebstrap openssh-client util-linux gcc libc6-dev git'
+packages='mmdebstrap openssh-client util-linux gcc libc6-dev git gpg gpg-agent dpkg-dev xz-utils rpm createrepo-c'
 # shellcheck disable=SC2016,SC2086 # apt's and dpkg's own syntax; a list of words
 if [ -z "$(apt-get indextargets --format '$(REPO_URI)')" ] ||
     [ "$(dpkg-query -Wf '${db:Status-Status}\n' $packages 2>&1 | sort -u)" != installed ]; then

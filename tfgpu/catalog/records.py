@@ -86,6 +86,14 @@ class Stock:
     cuda: str | None
     repo: tuple[str, ...]
 
+    @property
+    def manager(self) -> str:
+        return "dnf" if self.name.startswith("rhel") else "apt"
+
+    def repository(self, wsl: bool) -> str:
+        """Its name among NVIDIA's repositories."""
+        return "wsl-ubuntu" if wsl and self.manager == "apt" else self.name.replace(":", "").replace(".", "")
+
 
 @dataclass(frozen=True)
 class Tool:

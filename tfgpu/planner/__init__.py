@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from tfgpu.findings import Change, Finding, Refusal
 from tfgpu.observation import Observation
 from tfgpu.planner import driver as drivers
-from tfgpu.planner import environment, hardware, profile, system, verification
+from tfgpu.planner import environment, hardware, profile, system, system_cuda, verification, wsl
 from tfgpu.planner.hardware import Card
 from tfgpu.planner.solver import Solution, Solver
+from tfgpu.planner.system_cuda import SystemCuda
 from tfgpu.settings import Settings
 from tfgpu.versions import major, parse
 
@@ -33,7 +34,8 @@ class Plan:
     cards: tuple[Card, ...]
     solution: Solution
     work: environment.Build | environment.Repair | None
-    unbuilt: Refusal | None  # why a real host must be refused all the same
+    system_cuda: SystemCuda | None
+    blockers: tuple[Refusal, ...]  # why a real host must be refused all the same
 
 
 def _warnings(seen: Observation, solution: Solution, cards: tuple[Card, ...], driver: drivers.Driver) -> list[Finding]:
@@ -57,7 +59,7 @@ def _warnings(seen: Observation, solution: Solution, cards: tuple[Card, ...], dr
     return found
 
 
-def _stack(seen: Observation, solution: Solution, driver: drivers.Driver) -> Stack:
+def _stack(seen: Observation, solution: Solution, driver: drivers.Driver, on_system: SystemCuda | None) -> Stack:
     cuda = solution.cuda
     executable = "\\Scripts\\python.exe" if seen.system.platform == "windows" else "/bin/python"
     return Stack(
@@ -65,7 +67,7 @@ def _stack(seen: Observation, solution: Solution, driver: drivers.Driver) -> Sta
         python=solution.python.version,
         python_path=seen.environment.path + executable,
         cuda=cuda.toolkit.version if cuda else None,
-        cuda_source=cuda.source if cuda else None,
+        cuda_source=on_system.toolkit.source if on_system else cuda.source if cuda else None,
         cudnn=cuda.cudnn if cuda else None,
         gcc=solution.gcc.version if solution.gcc else None,
         driver=driver.version,
@@ -86,6 +88,7 @@ def usable_cards(seen: Observation, settings: Settings) -> tuple[Card, ...]:
 def plan(seen: Observation, settings: Settings) -> Plan:
     """Raises Refusal. The plan of a converged host has no changes."""
     findings: list[Finding] = []
+    settings = settings.with_artifact_names()
     hardware.check_system(seen.system)
     system.check_method(seen, settings)
     any_vendor = settings.method == "directml"
@@ -95,22 +98,22 @@ def plan(seen: Observation, settings: Settings) -> Plan:
     verification.check_user(seen)
     solution = Solver(seen, settings, cards, driver).solve(findings)
 
-    changes = system.changes(seen, settings, solution, driver)
+    system.check_driver(seen, driver)
+    on_system = system_cuda.plan(seen, settings, solution)
+    changes = [change for change in (driver.change, wsl.loader_change(seen)) if change]
+    changes += on_system.changes if on_system else system.changes(seen, settings, solution)
+    findings += [*wsl.findings(seen), *(on_system.findings if on_system else ())]
     work = None
     if settings.method != "docker":
-        work, environment_changes = environment.plan(seen, settings, solution, gpu=bool(cards))
+        libraries = on_system.libraries if on_system else None
+        work, environment_changes = environment.plan(seen, settings, solution, bool(cards), libraries)
         changes += [solution.python.change] if solution.python.change else []
         changes += environment_changes
     if seen.system.platform == "linux":
-        path = seen.environment.path
-        folders = [f"{path}/bin"] if settings.activate else []
-        changes += [edit.change for edit in profile.plan(seen, profile.entry_for(path), folders, settings.profile)]
-    return Plan(
-        _stack(seen, solution, driver),
-        tuple(changes),
-        (*_warnings(seen, solution, cards, driver), *findings),
-        cards,
-        solution,
-        work,
-        system.unbuilt(seen, settings, solution, driver),
-    )
+        entry = profile.activation(seen.environment.path, settings.activate)
+        changes += [edit.change for edit in profile.plan(seen, entry, settings.profile)]
+    unchecked = (artifact.missing() for artifact in (on_system.artifacts if on_system else ()))
+    blockers = [each for each in (system.unbuilt(seen, settings, solution, driver), *unchecked) if each]
+    warnings = _warnings(seen, solution, cards, driver)
+    stack = _stack(seen, solution, driver, on_system)
+    return Plan(stack, tuple(changes), (*warnings, *findings), cards, solution, work, on_system, tuple(blockers))

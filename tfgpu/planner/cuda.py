@@ -7,13 +7,12 @@ from tfgpu import catalog
 from tfgpu.catalog.records import Release, Toolkit
 from tfgpu.findings import Refusal
 from tfgpu.observation import Installation, Observation
+from tfgpu.planner import cudnn as cudnns
 from tfgpu.planner import driver as drivers
+from tfgpu.planner import toolkit as toolkits
 from tfgpu.planner.hardware import Card, require
 from tfgpu.settings import Settings
 from tfgpu.versions import major, minor, newest_first, parse, span, starts_with
-
-#: The sources that put a toolkit, with nvcc, on the system.
-SYSTEM_SOURCES = ("runfile", "repo", "local_repo", "distro", "existing")
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,19 @@ def _accepted(release: Release) -> list[str]:
     return [v for v in catalog.toolkits() if major(v) == major(release.cuda) and parse(v) >= parse(release.cuda)]
 
 
-def _usable(found: tuple[Installation, ...], seen: Observation, source: str) -> list[Installation]:
-    """Conda's copies count only inside our environment; for the other sources, only the system's."""
-    if source == "conda":
-        return [each for each in found if f"{each.path}/".startswith(f"{seen.environment.path}/")]
-    return [each for each in found if each.origin not in ("conda", "wheel")]
+def _in_environment(found: tuple[Installation, ...], seen: Observation) -> list[str]:
+    """The versions of what conda has put inside our environment."""
+    return [each.version for each in found if each.version and f"{each.path}/".startswith(f"{seen.environment.path}/")]
 
 
 def installed_toolkits(seen: Observation, source: str) -> list[str]:
-    return [minor(toolkit.version) for toolkit in _usable(seen.toolkits, seen, source) if toolkit.version]
+    if source == "conda":
+        return [minor(version) for version in _in_environment(seen.toolkits, seen)]
+    whole = [minor(each.version or "") for each in toolkits.on_system(seen) if not each.missing]
+    return [*whole, *(part.version for part in seen.installed.parts if part.component == "cuda")]
 
 
-def _offered(source: str, release: Release, seen: Observation) -> list[str]:
+def _offered(source: str, release: Release, seen: Observation, pinned: bool = False) -> list[str]:
     """The toolkit versions that a source has for this host."""
     if source == "existing":
         require(seen, "toolkits")
@@ -53,14 +53,16 @@ def _offered(source: str, release: Release, seen: Observation) -> list[str]:
     if source == "wheels":
         return list(release.wheels)
     stock = catalog.stock_of(seen.system)
+    if source == "runfile" and (stock or not seen.accounts.is_root):
+        return list(catalog.toolkits())
     if stock is None:
         return []  # on any other Linux the system is left alone
-    if source == "runfile":
-        return list(catalog.toolkits())
     if source == "distro":
         # The distribution's toolkit depends on a Linux driver.
         return [stock.cuda] if stock.cuda and not seen.system.wsl else []
     oldest, newest = catalog.table("systems")["wsl_repo"] if seen.system.wsl else stock.repo
+    if source == "local_repo" and pinned:
+        return list(catalog.toolkits())  # the user has the file
     return [v for v in catalog.toolkits() if parse(oldest) <= parse(v) <= parse(newest)]
 
 
@@ -69,7 +71,8 @@ def _sources(release: Release, seen: Observation, settings: Settings) -> tuple[s
         return (settings.cuda_source,)
     if settings.method == "conda":
         return ("conda",)
-    if settings.method == "source" or seen.system.platform == "windows":
+    # Whoever supplies cuDNN wants it on the system.
+    if settings.method == "source" or seen.system.platform == "windows" or settings.artifact("cudnn"):
         return ("existing", "runfile")
     # conda is for the releases that came before the wheels.
     return ("wheels", "existing", "runfile") if release.wheels else ("existing", "conda", "runfile")
@@ -98,11 +101,11 @@ def _candidates(
     runtime = locked(seen, "nvidia-cuda-runtime")
     newest_card = max(parse(card.capability) for card in cards)
     for source in _sources(release, seen, settings):
-        offered = _offered(source, release, seen)
+        offered = _offered(source, release, seen, pinned=settings.cuda != "auto")
         installed = ([minor(runtime)] if runtime else []) if source == "wheels" else installed_toolkits(seen, source)
-        toolkits = [catalog.toolkits()[v] for v in versions if v in offered]
-        toolkits.sort(key=lambda t: (t.version not in installed, parse(t.max_capability) < newest_card))
-        yield from ((source, toolkit) for toolkit in toolkits)
+        fit = [catalog.toolkits()[v] for v in versions if v in offered]
+        fit.sort(key=lambda t: (t.version not in installed, parse(t.max_capability) < newest_card))
+        yield from ((source, toolkit) for toolkit in fit)
 
 
 def _check_toolkit(release: Release, toolkit: Toolkit, seen: Observation, cards: tuple[Card, ...]) -> None:
@@ -132,12 +135,11 @@ def _cudnn_problem(version: str, release: Release, cards: tuple[Card, ...]) -> s
     return None
 
 
-def installed_cudnn(seen: Observation, source: str, version: str) -> str | None:
-    """Where that cuDNN is. Headers give three components of its four."""
-    short = ".".join(version.split(".")[:3])
-    return next(
-        (c.path for c in _usable(seen.cudnns, seen, source) if c.version and starts_with(c.version, short)), None
-    )
+def has_cudnn(seen: Observation, source: str, cuda: str, version: str) -> bool:
+    if source == "conda":
+        return any(starts_with(found, cudnns.short(version)) for found in _in_environment(seen.cudnns, seen))
+    ours = [part.version for part in cudnns.managed(seen, cuda)]
+    return version in ours or cudnns.adoptable(seen, cuda, version) is not None
 
 
 def _cudnn(
@@ -160,7 +162,7 @@ def _cudnn(
     if source == "wheels":
         present = [locked(seen, "nvidia-cudnn")]
     else:
-        present = [v for v in allowed if installed_cudnn(seen, source, v)]
+        present = [v for v in allowed if has_cudnn(seen, source, toolkit.version, v)]
     return next(v for v in (*present, release.cudnn, *allowed) if v and v in allowed)
 
 
@@ -181,6 +183,9 @@ def choose(
         # A toolkit that only the driver or a pin rules out is the one to talk about.
         raise next((r for r in refusals if r.finding.fix), refusals[0])
     sources = _sources(release, seen, settings)
+    for found in toolkits.on_system(seen) if sources == ("existing",) else ():
+        if found.missing and minor(found.version or "") in _accepted(release):
+            toolkits.locate(seen, minor(found.version or ""))  # raises, with what it lacks
     offered = {v for source in sources for v in _offered(source, release, seen)}
     pinned = "" if settings.cuda == "auto" else f", and tfgpu_cuda is {settings.cuda}"
     raise Refusal(

@@ -69,6 +69,8 @@ def _describe(solution: Solution, settings: Settings) -> str:
     parts = [f"TensorFlow {solution.release.version} on Python {solution.python.version}"]
     if solution.cuda and solution.cuda.source == "wheels":
         parts.append(f"CUDA {solution.cuda.toolkit.version} and cuDNN {solution.cuda.cudnn} wheels")
+    elif solution.cuda:
+        parts.append(f"for CUDA {solution.cuda.toolkit.version} and cuDNN {solution.cuda.cudnn}")
     return ", ".join([*parts, *settings.packages])
 
 
@@ -222,15 +224,17 @@ def check_writable(seen: Observation, size_mib: int) -> None:
 
 
 def plan(
-    seen: Observation, settings: Settings, solution: Solution, gpu: bool
+    seen: Observation, settings: Settings, solution: Solution, gpu: bool, libraries: dict[str, str] | None
 ) -> tuple[Build | Repair | None, list[Change]]:
     wanted = requirements(solution, gpu)
     generation = seen.environment.generation
     work: Build | Repair | None
-    if generation is None or (outdated := _outdated(generation, wanted, solution, settings)):
-        observed = outdated if generation and outdated else "absent"
+    observed = _outdated(generation, wanted, solution, settings) if generation else "absent"
+    if generation and not observed and gpu and generation.libraries != libraries:
+        observed = f"on the CUDA in {(generation.libraries or {}).get('home', 'its wheels')}"
+    if generation is None or observed:
         work = _build(seen, settings, solution, wanted)
-        changes = [Change("environment", observed, _describe(solution, settings), solution.reason)]
+        changes = [Change("environment", observed or "", _describe(solution, settings), solution.reason)]
     else:
         work, changes = _repair(seen, generation, solution, wanted)
     if work or solution.python.bring:

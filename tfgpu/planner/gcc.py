@@ -1,19 +1,43 @@
-"""A host compiler for nvcc. Running a wheel needs none."""
+"""A host compiler for nvcc: which one, and what makes nvcc and the system use it. A wheel needs none."""
 
 from dataclasses import dataclass
 
 from tfgpu import catalog
 from tfgpu.catalog.records import Toolkit
 from tfgpu.findings import Change, Refusal
-from tfgpu.observation import Observation
+from tfgpu.observation import Compiler, Observation
+from tfgpu.planner import toolkit as toolkits
 from tfgpu.planner.hardware import require
+from tfgpu.planner.toolkit import Location
 from tfgpu.versions import major, minor, newest_first, starts_with
 
 
 @dataclass(frozen=True)
 class Gcc:
     version: str
-    change: Change | None = None
+    path: str
+    install: Change | None = None
+    packages: tuple[str, ...] = ()  # empty: it is installed, or comes from conda-forge
+
+    @property
+    def conda_prefix(self) -> str | None:
+        return self.path.removesuffix(_CONDA_GCC) if self.path.endswith(_CONDA_GCC) else None
+
+
+@dataclass(frozen=True)
+class Wiring:
+    register: Change | None = None
+    default: Change | None = None
+    dkms: Change | None = None
+    nvcc: Change | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for change in (self.register, self.default, self.dkms, self.nvcc) if change]
+
+
+CONDA_MIB = 1500  # with its download, while it is installed
+_CONDA_GCC = "/bin/x86_64-conda-linux-gnu-gcc"
 
 
 def _name(version: str) -> str:
@@ -21,29 +45,104 @@ def _name(version: str) -> str:
     return minor(version) if major(version) < 5 else str(major(version))
 
 
+def _installed(seen: Observation, toolkit: Toolkit | None) -> dict[str, Compiler]:
+    """By name, best first: the one that nvcc is pointed at, the default one, then the newest."""
+    linked = [t.gcc for t in seen.toolkits if toolkit and t.version and starts_with(t.version, toolkit.version)]
+    default = next((_name(each.version) for each in seen.compilers if each.path == "/usr/bin/gcc"), None)
+    whole = [each for each in seen.compilers if each.cxx]
+    # /usr/bin/gcc may be switched, so a path that names its version is better.
+    whole.sort(
+        key=lambda c: (c.path not in linked, _name(c.version) != default, -major(c.version), c.path == "/usr/bin/gcc")
+    )
+    return {_name(each.version): next(c for c in whole if _name(c.version) == _name(each.version)) for each in whole}
+
+
+def _from_conda(seen: Observation, version: str, observed: str, reason: str) -> Gcc:
+    path = f"{seen.environment.root}/gcc/{version}{_CONDA_GCC}"
+    return Gcc(version, path, Change("gcc", observed, f"{version} from conda-forge", reason))
+
+
 def choose(seen: Observation, pin: str, toolkit: Toolkit | None) -> Gcc:
-    """The newest that the toolkit accepts: installed, else the distribution's, else conda-forge's."""
-    require(seen, "compilers")
-    stock = catalog.stock_of(seen.system)
-    installed = newest_first({_name(compiler.version) for compiler in seen.compilers if compiler.cxx})
-    packaged = newest_first(stock.gccs if stock else ())
-    known = [*installed, *packaged, *newest_first(catalog.table("systems")["conda_gccs"])]
+    """One that the toolkit accepts: installed, else the distribution's, else conda-forge's."""
+    require(seen, "compilers", "installed")
+    stock, installed = catalog.stock_of(seen.system), _installed(seen, toolkit)
+    brought = {part.version: part for part in seen.installed.parts if part.component == "gcc"}
+    packaged = [stock.gcc, *newest_first(stock.gccs)] if stock and seen.accounts.is_root else []
+    known = [*installed, *brought, *packaged, *newest_first(catalog.table("systems")["conda_gccs"])]
     limit = major((toolkit.gcc if pin == "auto" else toolkit.gcc_max) if toolkit else newest_first(known)[0])
     accepted = list(dict.fromkeys(version for version in known if major(version) <= limit))
     version = next((v for v in accepted if pin == "auto" or starts_with(v, pin)), None)
-    rule = f"CUDA {toolkit.version} takes gcc {limit} or older" if toolkit else "tfgpu_gcc asks for it"
+    rule = f"CUDA {toolkit.version} takes gcc {limit} or older" if toolkit else "it was asked for"
+    system = f"{seen.system.id} {seen.system.version}"
     if version is None and accepted:
-        problem = rule if major(pin) > limit else f"{seen.system.id} {seen.system.version} has no such gcc"
-        raise Refusal(
-            "gcc-conflict", f"tfgpu_gcc is {pin}, but {problem}.", f"Set it to auto or one of {', '.join(accepted)}."
-        )
+        problem = rule if major(pin) > limit else f"neither {system} nor conda-forge has it"
+        choices = ", ".join(newest_first(accepted))
+        raise Refusal("gcc-conflict", f"tfgpu_gcc is {pin}, but {problem}.", f"Set it to auto or one of {choices}.")
     if version is None:
         raise Refusal(
             "gcc-unavailable",
-            f"{rule}; the oldest for {seen.system.id} {seen.system.version} is {newest_first(known)[-1]}.",
+            f"{rule}; the oldest that {system} or conda-forge has is {newest_first(known)[-1]}.",
             f"Install gcc-{limit} and g++-{limit} yourself, or use an older distribution.",
         )
+    observed = ", ".join(newest_first(installed)) or "none"
+    if version in brought and (damage := brought[version].damage):
+        return _from_conda(seen, version, f"{damage.path} {damage.problem}", rule)
     if version in installed:
-        return Gcc(version)
-    origin = "the distribution" if version in packaged else "conda-forge"
-    return Gcc(version, Change("gcc", ", ".join(installed) or "none", f"{version} from {origin}", rule))
+        return Gcc(version, installed[version].path)
+    if stock is None or version not in packaged:
+        return _from_conda(seen, version, observed, rule)
+    change = Change("gcc", observed, f"{version} from the distribution", rule)
+    if stock.manager == "apt":
+        return Gcc(version, f"/usr/bin/gcc-{version}", change, (f"gcc-{version}", f"g++-{version}"))
+    if version == stock.gcc:
+        return Gcc(version, "/usr/bin/gcc", change, ("gcc", "gcc-c++"))
+    return Gcc(version, f"/opt/rh/gcc-toolset-{version}/root/usr/bin/gcc", change, (f"gcc-toolset-{version}-gcc-c++",))
+
+
+def of_kernel(seen: Observation) -> str:
+    """The package, and the command, of the compiler that built the kernel, as near as the distribution has it."""
+    stock, built_with = catalog.stock_of(seen.system), _name(seen.system.kernel_gcc or "0")
+    return f"gcc-{built_with if stock is None or built_with in stock.gccs else stock.gcc}"
+
+
+def can_link(seen: Observation, location: Location) -> bool:
+    """nvcc looks in nvvm/bin before PATH, so links there steer it and nothing else."""
+    found = next((toolkit for toolkit in seen.toolkits if toolkit.path == location.prefix), None)
+    return not location.is_distro and (found is None or found.writable)
+
+
+def wiring(seen: Observation, gcc: Gcc, location: Location | None, default: bool) -> Wiring:
+    require(seen, "alternatives")
+    alternatives, changes = seen.alternatives, {}
+    # The RHEL family has no gcc alternatives, and conda's gcc does not build against the system's libraries.
+    switchable = gcc.path.startswith("/usr/bin/gcc-")
+    if switchable and seen.accounts.is_root and gcc.path not in alternatives.registered:
+        changes["register"] = Change(
+            "gcc", f"{gcc.path} is no alternative", "register it, with its g++", "to switch by"
+        )
+    if default and gcc.path != "/usr/bin/gcc":
+        toolkits.require_root(seen, "switching the system's gcc (tfgpu_gcc_default)")
+        if not switchable:
+            message = f"{gcc.path} cannot be the system's gcc; only the gcc-N packages of Debian and Ubuntu can."
+            raise Refusal("gcc-conflict", message, "Leave tfgpu_gcc_default out: nvcc uses it all the same.")
+        found = next((each for each in seen.compilers if each.path == gcc.path), Compiler("", "", False))
+        wanted = {"gcc": found.real_path, "cc": found.real_path, "g++": found.real_cxx, "c++": found.real_cxx}
+        if other := next(
+            (name for name, real in wanted.items() if not real or alternatives.commands.get(name) != real), None
+        ):
+            observed = f"{other} is {alternatives.commands.get(other) or 'missing'}"
+            changes["default"] = Change(
+                "gcc", observed, f"switch gcc, g++, cc and c++ to {gcc.version}", "tfgpu_gcc_default is set"
+            )
+        if alternatives.dkms is False:
+            changes["dkms"] = Change(
+                "gcc", "DKMS may use the default gcc", "keep it on the kernel's", "modules need that one"
+            )
+    if location and can_link(seen, location):
+        linked = next((toolkit.gcc for toolkit in seen.toolkits if toolkit.path == location.prefix), None)
+        if linked != gcc.path:
+            observed = f"nvcc uses {linked or 'the gcc on PATH'}"
+            changes["nvcc"] = Change(
+                "gcc", observed, f"point it at {gcc.path}", f"CUDA {location.version} accepts that one"
+            )
+    return Wiring(**changes)

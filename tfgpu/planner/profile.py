@@ -1,88 +1,111 @@
-"""Login profile entries: a file of our own for the system, a marked block for a user."""
+"""Profile entries: a file of our own in /etc/profile.d, and marked blocks in files that are not ours."""
 
 import hashlib
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tfgpu.findings import Change, Refusal
 from tfgpu.layout import SYSTEM_ROOT
 from tfgpu.observation import Observation
 from tfgpu.planner.hardware import require
 
+_OWN_FILES = "/etc/profile.d/tfgpu-"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One that sets nothing is removed."""
+
+    label: str
+    path: tuple[str, ...] = ()
+    library_path: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    interactive: bool = False  # also for shells that are not login shells
+
+    def script(self) -> list[str]:
+        """POSIX sh that adds nothing when it is sourced twice, and never leaves an empty element."""
+        lines = [f"export {name}={shlex.quote(value)} # tfgpu" for name, value in self.variables.items()]
+        for name, folders in (("PATH", self.path), ("LD_LIBRARY_PATH", self.library_path)):
+            for folder in map(shlex.quote, reversed(folders)):
+                add = f'export {name}={folder}"${{{name}:+:${name}}}"'
+                lines.append(f'case ":${{{name}-}}:" in *:{folder}:*) ;; *) {add} ;; esac')
+        return lines
+
+    def render(self) -> str:
+        notice = "# Managed by tfgpu, which undoes edits between these markers."
+        return "\n".join([f"# BEGIN tfgpu {self.label}", notice, *self.script(), f"# END tfgpu {self.label}", ""])
+
+    def __str__(self) -> str:
+        others = [*(["LD_LIBRARY_PATH"] if self.library_path else []), *self.variables]
+        return ", ".join([*([f"{':'.join(self.path)} first on PATH"] if self.path else []), *others])
+
 
 @dataclass(frozen=True)
 class Edit:
-    entry: str
     scope: str
     path: str
     text: str  # empty: remove the entry
     change: Change
 
-
-def entry_for(environment: str) -> str:
-    """The entry that activates an environment. A user's own install has another than the system's."""
-    if environment.startswith(f"{SYSTEM_ROOT}/envs/"):
-        return environment.rpartition("/")[2]
-    return f"{environment.rpartition('/')[2]}-{hashlib.sha256(environment.encode()).hexdigest()[:8]}"
+    @property
+    def whole_file(self) -> bool:
+        return self.path.startswith(_OWN_FILES)
 
 
-def render(entry: str, folders: Sequence[str]) -> str:
-    """POSIX sh that adds nothing when it is sourced twice, and never leaves an empty element."""
-    lines = [f"# BEGIN tfgpu {entry}", "# Managed by tfgpu, which undoes edits between these markers."]
-    for folder in map(shlex.quote, reversed(folders)):
-        lines.append(f'case ":${{PATH-}}:" in *:{folder}:*) ;; *) export PATH={folder}"${{PATH:+:$PATH}}" ;; esac')
-    return "\n".join([*lines, f"# END tfgpu {entry}", ""])
+def label_for(name: str, path: str) -> str:
+    """The label for what is at `path`. A user's own install has another than the system's."""
+    if path.startswith((f"{SYSTEM_ROOT}/envs/", "/usr")):
+        return name
+    return f"{name}-{hashlib.sha256(path.encode()).hexdigest()[:8]}"
 
 
-def _target(seen: Observation, entry: str, scope: str) -> str:
-    if scope == "user":
-        if seen.profiles.user_file is None:
-            raise Refusal(
-                "no-home",
-                f"{seen.accounts.user} has no home folder to hold a profile entry.",
-                "Set tfgpu_user to an account with a home, or tfgpu_profile to system.",
-            )
-        return seen.profiles.user_file
-    if not seen.accounts.is_root:
+def activation(environment: str, present: bool) -> Entry:
+    return Entry(label_for(environment.rpartition("/")[2], environment), (f"{environment}/bin",) if present else ())
+
+
+def _targets(seen: Observation, entry: Entry, scope: str) -> list[str]:
+    profiles = seen.profiles
+    if scope == "user" and profiles.user_file is None:
+        raise Refusal(
+            "no-home",
+            f"{seen.accounts.user} has no home folder to hold a profile entry.",
+            "Set tfgpu_user to an account with a home, or tfgpu_profile to system.",
+        )
+    if scope == "system" and not seen.accounts.is_root:
         raise Refusal(
             "needs-root",
             f"A profile entry in /etc/profile.d needs root, and the commands run as {seen.accounts.name}.",
             "Run with --sudo, or set tfgpu_profile to user.",
         )
-    return f"/etc/profile.d/tfgpu-{entry}.sh"
+    login = profiles.user_file if scope == "user" else f"{_OWN_FILES}{entry.label}.sh"
+    interactive = profiles.user_rc if scope == "user" else profiles.system_rc
+    return [file for file in (login, interactive if entry.interactive else None) if file]
 
 
-def plan(seen: Observation, entry: str, folders: Sequence[str], scope: str) -> list[Edit]:
-    """Put `folders` first on PATH where `scope` says and nowhere else. No folders: remove the entry."""
+def plan(seen: Observation, entry: Entry, scope: str) -> list[Edit]:
+    """Put the entry where `scope` says, and nowhere else."""
     if scope == "none":
         return []
-    if folders:
-        require(seen, "profiles")
     if scope == "auto":
         scope = "system" if seen.accounts.is_root else "user"
-    target = _target(seen, entry, scope) if folders else None
+    targets = []
+    if entry.script():
+        require(seen, "profiles")
+        targets = _targets(seen, entry, scope)
     present = {
         found.path: found
         for found in seen.profiles.entries
-        if found.name == entry and (found.scope == "user" or seen.accounts.is_root)
+        if found.name == entry.label and (found.scope == "user" or seen.accounts.is_root)
     }
-    edits = [
-        Edit(
-            entry,
-            found.scope,
-            path,
-            "",
-            Change("profile", f"an entry in {path}", "remove it", "it is not wanted there"),
-        )
-        for path, found in present.items()
-        if path != target
-    ]
-    if target is None:
-        return edits
-    text, found = render(entry, folders), present.get(target)
-    if found and found.text == text and found.readable:
-        return edits
-    observed = f"the entry in {target} was changed" if found else f"no entry in {target}"
-    change = Change("profile", observed, f"{':'.join(folders)} first on PATH", "login shells should find it")
-    return [Edit(entry, scope, target, text, change), *edits]
+    edits, text = [], entry.render()
+    for target in targets:
+        found = present.get(target)
+        if not (found and found.text == text and found.readable):
+            observed = f"the entry in {target} was changed" if found else f"no entry in {target}"
+            edits.append(Edit(scope, target, text, Change("profile", observed, str(entry), "shells should find it")))
+    for path, found in present.items():
+        if path not in targets:
+            change = Change("profile", f"an entry in {path}", "remove it", "it is not wanted there")
+            edits.append(Edit(found.scope, path, "", change))
+    return edits

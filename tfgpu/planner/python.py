@@ -8,6 +8,7 @@ from tfgpu.observation import Observation, Python
 from tfgpu.planner.hardware import require
 from tfgpu.versions import is_version, minor, newest_first, parse, span, starts_with
 
+OLDEST_FOR_UV = "3.6"
 SIZE_MIB = 500  # with its download, while it is installed
 
 
@@ -63,6 +64,8 @@ def choose(seen: Observation, wanted: str, supported: tuple[str, ...], user: str
         )
     reason = f"{user} has wheels for Python {span(supported)}"
     generation = seen.environment.generation
+    if wanted == "auto":
+        supported = tuple(v for v in supported if parse(v) >= parse(OLDEST_FOR_UV)) or supported
     if wanted == "auto" and generation and generation.python in supported:
         # Its packages are built for this version, so a lost interpreter costs no reinstall.
         wanted, reason = generation.python, f"the environment is built for Python {generation.python}"

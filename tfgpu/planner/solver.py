@@ -8,6 +8,7 @@ from tfgpu.catalog.records import Release
 from tfgpu.findings import Finding, Refusal
 from tfgpu.observation import Observation
 from tfgpu.planner import cuda, gcc, python
+from tfgpu.planner import toolkit as toolkits
 from tfgpu.planner.driver import Driver
 from tfgpu.planner.hardware import Card
 from tfgpu.settings import Settings
@@ -108,10 +109,9 @@ class Solver:
         stack = cuda.choose(release, seen, settings, self.cards, self.driver) if uses_cuda else None
         pythons = (release.windows_pythons if windows else ()) or release.pythons
         interpreter = python.choose(seen, settings.python, pythons, name)
-        toolkit = stack.toolkit if stack else None
-        compiles = stack is not None and stack.source in cuda.SYSTEM_SOURCES
+        toolkit = stack.toolkit if stack and stack.source in toolkits.SOURCES else None
         compiler = (
-            gcc.choose(seen, settings.gcc, toolkit) if not windows and (compiles or settings.gcc != "auto") else None
+            gcc.choose(seen, settings.gcc, toolkit) if not windows and (toolkit or settings.gcc != "auto") else None
         )
         return Solution(release, reason, interpreter, stack, compiler)
 

@@ -13,6 +13,7 @@ from tfgpu.observation import (
     KernelModule,
     Library,
     Observation,
+    PackageManager,
     Profiles,
     Python,
     Smi,
@@ -55,5 +56,7 @@ def observe(os: str, pci_ids: Sequence[str], place: Place, wsl: bool = False, dr
         libraries=(Library("libcuda.so.1", "libcuda.so.1", driver),) if module.version else (),
         compilers=(Compiler("/usr/bin/gcc", stock.gcc, cxx=False),) if stock else (),
         pythons=(Python("/usr/bin/python3", stock.python, "system"),) if stock else (),
-        profiles=Profiles("~/.profile"),
+        # It is taken to be the distribution's.
+        package_manager=PackageManager(driver_packages=("nvidia-driver",) if module.version else ()),
+        profiles=Profiles("~/.profile", user_rc="~/.bashrc"),
     )

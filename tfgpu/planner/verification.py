@@ -1,6 +1,7 @@
 """How far to verify, and whether a receipt already says so."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,34 +62,53 @@ def check_for(seen: Observation, cards: tuple[Card, ...], level: str) -> Check:
     return Check(level, gpus, busy, warning)
 
 
-def _key(seen: Observation, cards: tuple[Card, ...]) -> str:
+def _key(seen: Observation, cards: tuple[Card, ...], subject: object) -> str:
     """All that a passed check depends on. Our own repairs delete the receipt."""
-    generation = seen.environment.generation
     inputs = (
         seen.system.boot_id,
         seen.accounts.user,
         seen.smi.driver or seen.loaded_module.version,
         [(library.path, library.stamp) for library in seen.libraries],
         [(card.uuid, card.pci_id, card.mig) for card in cards],
-        generation,
-        generation and [p.version for p in seen.pythons if p.real_path == generation.interpreter][:1],
+        subject,
     )
     return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
-def receipt(seen: Observation, cards: tuple[Card, ...], passed: Verification) -> dict[str, Any]:
-    return {"format": FORMAT, "key": _key(seen, cards), "level": passed.level, "gpus": passed.gpus, "at": passed.at}
+def environment_key(seen: Observation, cards: tuple[Card, ...]) -> str:
+    generation = seen.environment.generation
+    python = [p.version for p in seen.pythons if generation and p.real_path == generation.interpreter][:1]
+    return _key(seen, cards, (generation, python, generation and _system_cuda(seen, generation.libraries or {})))
 
 
-def reusable(seen: Observation, cards: tuple[Card, ...], check: Check) -> Verification | None:
-    """The host's receipt, if it still holds and running `check` could prove no more."""
-    stored = seen.environment.receipt
+def _system_cuda(seen: Observation, libraries: Mapping[str, Any]) -> object:
+    """The toolkit and the cuDNN that an environment loads, and no others."""
+    toolkits = [(t.version, t.missing) for t in seen.toolkits if libraries.get("cuda", "").startswith(f"{t.path}/lib")]
+    wanted = (libraries.get("cudnn"), libraries.get("cudnn_major"))
+    return toolkits, [c.version for c in seen.cudnns if (c.path, (c.version or "").partition(".")[0]) == wanted]
+
+
+def toolkit_key(seen: Observation, cards: tuple[Card, ...], prefix: str, gcc: str, login: bool) -> str:
+    toolkit = [each for each in seen.toolkits if each.path == prefix]
+    compiler = [each for each in seen.compilers if each.path == gcc]
+    return _key(seen, cards, (toolkit, compiler, login and (seen.profiles.mentions, seen.installed.link)))
+
+
+def receipt(key: str, passed: Verification) -> dict[str, Any]:
+    return {"format": FORMAT, "key": key, "level": passed.level, "gpus": passed.gpus, "at": passed.at}
+
+
+def reusable(seen: Observation, stored: Mapping[str, Any] | None, key: str, check: Check) -> Verification | None:
+    """A stored receipt, if it still holds and running `check` could prove no more."""
     if not stored or seen.system.boot_id is None:
         return None
     levels = ("compute",) if check.level == "compute" and not check.busy else ("compute", "devices")
-    if stored.get("format") != FORMAT or stored.get("key") != _key(seen, cards) or stored.get("level") not in levels:
-        return None
     gpus, at = stored.get("gpus"), stored.get("at")
-    return (
-        Verification(stored["level"], gpus, at, reused=True) if isinstance(gpus, int) and isinstance(at, str) else None
-    )
+    is_whole = stored.get("format") == FORMAT and isinstance(gpus, int) and isinstance(at, str)
+    if not is_whole or stored.get("key") != key or stored.get("level") not in levels:
+        return None
+    return Verification(stored["level"], stored["gpus"], stored["at"], reused=True)
+
+
+def of_environment(seen: Observation, cards: tuple[Card, ...], check: Check) -> Verification | None:
+    return reusable(seen, seen.environment.receipt, environment_key(seen, cards), check)

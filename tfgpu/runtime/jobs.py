@@ -33,9 +33,10 @@ class Result:
 
     def last_words(self, lines: int = 8) -> str:
         """What the failing tool printed, without its progress."""
-        noise = re.compile(r"\s*(==>|Download|Resolved \d|Prepared \d|Using Python|[-+~] \S+==|$)")
+        noise = re.compile(r"\s*(==>|\.\.\. |Download|Resolved \d|Prepared \d|Using Python|[-+~] \S+==|$)")
         said = [line.strip() for line in self.files.get("log", "").splitlines() if not noise.match(line)]
-        first = next((i for i, line in enumerate(said) if re.match("error|critical|×", line)), None)  # noqa: RUF001
+        trouble = r"error|critical|×|Error: |dpkg: error|E: (?!Could not get lock|Unable to (lock|acquire))"  # noqa: RUF001
+        first = next((i for i, line in enumerate(said) if re.match(trouble, line)), None)
         return "\n".join(said[-lines:] if first is None else said[first : first + lines])[:1500]
 
 
@@ -46,6 +47,8 @@ def _start(session: Session, place: Place, job: str, script: str, files: Mapping
 
 
 def _progress(log: str) -> str:
+    if told := re.findall(r"^(?:\.\.\. |(?=Unpacking |Setting up ))(.*?)(?: \(.*)?$", log, re.M):
+        return str(told[-1])
     started, done = (len(re.findall(r"^Downloading ", log, re.M)), len(re.findall(r"^ ?Downloaded ", log, re.M)))
     if re.search("^Prepared ", log, re.M):
         return "compiling bytecode"
@@ -109,11 +112,16 @@ def until_done(step: Callable[[], bool]) -> None:
     )
 
 
+def disk_full(result: Result, what: str) -> Failure | None:
+    signs = r"No space left|quota exceeded|enough free space|more space needed|Failure writing output"
+    if re.search(signs, result.files.get("log", "")):
+        return Failure("disk-full", f"{what}: the disk is full.", "Free some space, and run again.")
+    return None
+
+
 def failure(result: Result, what: str) -> Failure:
     said = result.last_words()
-    if re.search("No space left|quota exceeded", result.files.get("log", "")):
-        return Failure("disk-full", f"{what}: the disk is full.", "Free some space, and run again.")
-    return Failure(
+    return disk_full(result, what) or Failure(
         "step-failed",
         f"{what}:\n{said}" if said else f"{what}: it was killed, or the disk is full.",
         f"Run again to finish the work. The log is {result.log_path} on the host.",

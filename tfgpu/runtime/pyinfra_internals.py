@@ -6,12 +6,26 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyinfra
 from pyinfra.api import Host, State
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
 from pyinfra.context import ctx_host
+
+
+class Streamed(list[str]):
+    """Lines for `_stdin` that are made as they are sent. pyinfra iterates only a list, and again for sudo."""
+
+    def __init__(self, lines: Callable[[], Iterator[str]]) -> None:
+        self._lines = lines
+
+    def __iter__(self) -> Iterator[str]:
+        return self._lines()
+
+    def __bool__(self) -> bool:
+        return True
 
 
 def current_host() -> Host:

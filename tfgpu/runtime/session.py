@@ -33,6 +33,8 @@ class Session:
         self.finished = False  # the deploy's last phase was reached
         self.acted = False  # one of our operations changed something
         self.verified: dict[str, Verification] = {}  # by environment, what passed in this run
+        self.resolved: dict[object, tuple[str, str]] = {}  # by what was asked of the index, its answer
+        self.delivered: dict[str, int] = {}  # the artifacts that were checked on the host, and their MiB
         self._snapshot = Snapshot(lambda script, seconds: shell.run(host, script, seconds))
         self._taken: object = None
         self._asked = Place("tf").variables
@@ -60,11 +62,17 @@ class Session:
             self._asked["named"] = python
         return self._snapshot.observe(self._asked)
 
+    def observe_root(self, root: str) -> tuple[Place, Observation]:
+        """For a caller that cares about no environment and no user, and so can share the last snapshot."""
+        last = Place(**{key: self._asked[key] for key in ("name", "root", "link")})
+        place = last if last.root == root else Place("tf", root)
+        return place, self.observe(place, self._asked.get("user"))
+
     def plan(self, place: Place, settings: Settings) -> tuple[Observation, planner.Plan]:
         seen = self.observe(place, settings.user, settings.python)
         plan = planner.plan(seen, settings)
-        if plan.unbuilt:
-            raise plan.unbuilt
+        if plan.blockers:
+            raise plan.blockers[0]
         return seen, plan
 
     def _check_platform(self) -> None:
@@ -89,7 +97,8 @@ class Session:
         self.report.stop(error)
         pyinfra_internals.mark_failed(self.host)
         finding = error.finding
-        logger.error("%s%s", self.host.print_prefix, redact(f"{self.report.status}: {finding.message} {finding.fix}"))
+        text = ("\n" if "\n" in finding.message else " ").join((finding.message, finding.fix))
+        logger.error("%s%s", self.host.print_prefix, redact(f"{self.report.status}: {text}"))
 
     def step(self, action: Callable[[], None]) -> FunctionCommand:
         """`action` as a command for an operation to yield. An exception in it fails this host alone."""
@@ -129,8 +138,8 @@ def steps(decide: Callable[[Session], Callable[[], None] | str]) -> Iterator[Any
     try:
         outcome = decide(session)
     except Exception as error:
-        if not pyinfra_internals.is_executing(session.host.state):
-            # An earlier operation may yet remove the cause.
+        if not pyinfra_internals.is_executing(session.host.state) and session.report.stack is None:
+            # An earlier operation may yet remove the cause; in our own deploy, one will.
             logger.warning("%s%s", session.host.print_prefix, redact(f"as the host is now: {error}"))
         yield session.step(functools.partial(_raise, error))
         return

@@ -1,7 +1,8 @@
 """Running one of our scripts on a host, so that any trouble fails that host alone."""
 
 import base64
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import gevent
 from paramiko import SSHException
@@ -16,12 +17,11 @@ _RUN_AGAIN = "Run again. An install that had started goes on by itself, and the 
 
 
 def compose(variables: Mapping[str, object], *names: str) -> str:
-    return scripts.assignments(variables) + "".join(map(scripts.read, ("common.sh", *names)))
+    return scripts.assignments(variables) + scripts.join("common.sh", *names)
 
 
 def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> list[str]:
-    if pyinfra_internals.interruption().is_set():
-        raise interrupted()
+    check_interruption()
     arguments = pyinfra_internals.connector_arguments(host)
     arguments.update(_stdin=stdin, _timeout=None, _get_pty=False, _success_exit_codes=None, _shell_executable="sh")
     try:
@@ -45,6 +45,8 @@ def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> li
     said = " ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:])[-600:] or "it printed nothing"
     if said.startswith("sudo") or "sudoers" in said:
         raise Failure("sudo-failed", f"sudo failed: {said}", "Check the SSH user's sudo rights and password.")
+    if "No space left" in said or "quota exceeded" in said:
+        raise Failure("disk-full", f"The host's disk is full: {said}", "Free some space, and run again.")
     raise Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
 
 
@@ -58,13 +60,19 @@ def interrupted() -> Failure:
     return Failure("interrupted", "The run was stopped before this host was done.", _RUN_AGAIN)
 
 
+def check_interruption() -> None:
+    if pyinfra_internals.interruption().is_set():
+        raise interrupted()
+
+
 def run(host: Host, script: str, seconds: int = 60) -> list[str]:
     """The script's output. It goes on stdin, which keeps it out of `ps`, sudo's log and a csh's way."""
     # In braces, so that the shell has all of it before it runs any.
     return _execute(host, "sh -s", [f"{{\n{script}\n}} </dev/null\n"], seconds)
 
 
-def run_with_input(host: Host, script: str, lines: Sequence[str], seconds: int) -> list[str]:
+def run_with_input(host: Host, script: str, lines: Callable[[], Iterable[str]], seconds: int) -> list[str]:
     """As `run`, for a script that reads `lines` from stdin. The first line carries the script itself."""
     command = """read -r script && eval "$(printf %s "$script" | base64 -d)" """
-    return _execute(host, command, [base64.b64encode(script.encode()).decode(), *lines], seconds)
+    first = base64.b64encode(script.encode()).decode()
+    return _execute(host, command, pyinfra_internals.Streamed(lambda: itertools.chain([first], lines())), seconds)

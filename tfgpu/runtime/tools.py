@@ -1,12 +1,11 @@
 """uv and micromamba: fetched once by the controller, checked, and sent to the hosts that lack them."""
 
 import base64
+import functools
 import gzip
 import hashlib
-import os
 import sys
 import tempfile
-from functools import cache
 from pathlib import Path
 
 from gevent import subprocess
@@ -16,15 +15,10 @@ from tfgpu import catalog
 from tfgpu.catalog.records import Tool
 from tfgpu.findings import Refusal
 from tfgpu.layout import Place
-from tfgpu.runtime import shell
+from tfgpu.runtime import cache, shell
 from tfgpu.runtime.session import Session
 
 _ONE_FETCH = Semaphore()
-
-
-def cache_folder() -> Path:
-    """The last component is the format of what is in it."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu" / "1"
 
 
 def _is_sound(packed: Path, tool: Tool) -> bool:
@@ -47,10 +41,10 @@ def _fetch(tool: Tool, packed: Path) -> None:
         new.replace(packed)
 
 
-@cache
+@functools.cache
 def _payload(tool: Tool) -> tuple[str, ...] | Refusal:
     """The program as lines to send. A failure is remembered too, so that N hosts wait for it once."""
-    packed = cache_folder() / "tools" / f"{tool.program}.gz"
+    packed = cache.folder() / "tools" / f"{tool.program}.gz"
     try:
         if not _is_sound(packed, tool):
             _fetch(tool, packed)
@@ -60,7 +54,7 @@ def _payload(tool: Tool) -> tuple[str, ...] | Refusal:
         return Refusal(
             "index-unreachable",
             f"The controller could not fetch {tool.name} {tool.version}: {error}",
-            f"Check the controller's network and proxy, {settings}, and that it can write {cache_folder()}.",
+            f"Check the controller's network and proxy, {settings}, and that it can write {cache.folder()}.",
         )
     return tuple(text[start : start + 2**18] + "\n" for start in range(0, len(text), 2**18))
 
@@ -76,7 +70,7 @@ def provide(session: Session, place: Place, name: str) -> None:
     if isinstance(payload, Refusal):
         raise payload
     script = shell.compose({**variables, "send": "yes"}, "upload.sh")
-    if "tfgpu present" not in shell.run_with_input(session.host, script, payload, seconds=1800):
+    if "tfgpu present" not in shell.run_with_input(session.host, script, lambda: payload, seconds=1800):
         raise Refusal(
             "unsupported-path",
             f"{tool.name} cannot be run from under {place.root or 'the default root'}; is it mounted noexec?",

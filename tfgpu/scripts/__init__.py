@@ -1,5 +1,6 @@
 """The files that run on a host, and how values reach them."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from functools import cache
@@ -11,9 +12,20 @@ def read(name: str) -> str:
     return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
-def hook_files() -> dict[str, str]:
-    """The loader hook, by its file names in site-packages. The .pth sorts before any other."""
-    return {"_tfgpu_hook.py": read("hook.py"), "00-tfgpu.pth": "import _tfgpu_hook; _tfgpu_hook.install()\n"}
+def join(*names: str) -> str:
+    return "".join(map(read, names))
+
+
+def hook_files(libraries: object) -> dict[str, str]:
+    """The loader hook, by its file names in site-packages. The .pth sorts before any other.
+
+    `libraries` says where a system CUDA is; None stands for the environment's own wheels.
+    """
+    return {
+        "_tfgpu_hook.py": read("hook.py"),
+        "_tfgpu_hook.json": json.dumps(libraries, sort_keys=True) + "\n",
+        "00-tfgpu.pth": "import _tfgpu_hook; _tfgpu_hook.install()\n",
+    }
 
 
 def assignments(variables: Mapping[str, object]) -> str:

@@ -37,6 +37,8 @@ locate() {
     { read -r machine </etc/machine-id; } 2>/dev/null || machine=
     host=$(printf '%s%.9s' "$host" "${machine:+-$machine}" | tr -c 'A-Za-z0-9.-' _)
     state=$root/hosts/$host
+    # The records of toolkits, cuDNN and gcc. Root's describe the system, whichever root is in use.
+    if [ "$uid" = 0 ]; then records=/var/lib/tfgpu; else records=$root/installed; fi
 }
 
 # All that we keep in a root, apart from envs/. A root is ours only if it has the mark, or none of these.
@@ -76,4 +78,22 @@ nearest() {
 # python_manifest PREFIX: the size and name of each file of a Python that we brought.
 python_manifest() {
     find "$1" -name __pycache__ -prune -o -path "$1/tfgpu.manifest" -o ! -type d -printf '%s %P\n' | sort
+}
+
+# For the paths on stdin: path, size, mode and link target, sorted. A path that is gone gives no line.
+describe_files() {
+    # shellcheck disable=SC2016 # expanded by the inner shell
+    xargs -rd '\n' sh -c 'find "$@" -maxdepth 0 ! -type d -printf "%p\t%s\t%m\t%l\n" 2>/dev/null; :' sh | sort
+}
+
+# changed_files LIST: the lines of a list from describe_files that no longer hold.
+changed_files() { cut -f 1 "$1" | describe_files | comm -13 - "$1"; }
+
+# describe_packages MANAGER NAME...: name, version and state of each that is there, sorted.
+describe_packages() {
+    if [ "$1" = apt ]; then
+        shift && dpkg-query -Wf '${Package} ${Version} ${Status}\n' "$@" | awk '$5 !~ /^(not-installed|config-files)$/ { print $1, $2, $5 }'
+    else
+        shift && rpm -qa --qf '%{NAME} %{VERSION}-%{RELEASE} installed\n' "$@"
+    fi 2>/dev/null | sort -u
 }

@@ -9,7 +9,7 @@ make_venv() {
 site_packages() { echo "$generation/lib/python$python_version/site-packages"; }
 
 write_hook() {
-    for file in _tfgpu_hook.py 00-tfgpu.pth; do
+    for file in _tfgpu_hook.py _tfgpu_hook.json 00-tfgpu.pth; do
         install -m 644 "$here/$file" "$(site_packages)/.$file.new"
         mv -f "$(site_packages)/.$file.new" "$(site_packages)/$file"
     done

@@ -12,41 +12,62 @@ SITE = os.path.dirname(os.path.realpath(__file__))
 
 # Dependencies first: one that is not loaded yet would be searched for on LD_LIBRARY_PATH.
 LIBRARIES = (
-    "nvjitlink/lib/libnvJitLink",
-    "cuda_runtime/lib/libcudart",
-    "cuda_nvrtc/lib/libnvrtc-builtins",
-    "cuda_nvrtc/lib/libnvrtc",
-    "cublas/lib/libcublasLt",
-    "cublas/lib/libcublas",
-    "cufft/lib/libcufft",
-    "curand/lib/libcurand",
-    "cusparse/lib/libcusparse",
-    "cusolver/lib/libcusolver",
-    "cudnn/lib/libcudnn_graph",
-    "cudnn/lib/libcudnn_ops_infer",
-    "cudnn/lib/libcudnn_ops*",
-    "cudnn/lib/libcudnn_*_infer",
-    "cudnn/lib/libcudnn*",
-    "cuda_cupti/lib/libcupti",
-    "nccl/lib/libnccl",
+    "libnvJitLink",
+    "libcudart",
+    "libnvrtc-builtins",
+    "libnvrtc",
+    "libcublasLt",
+    "libcublas",
+    "libcufft",
+    "libcurand",
+    "libcusparse",
+    "libcusolver",
+    "libcudnn_graph",
+    "libcudnn_ops_infer",
+    "libcudnn_ops*",
+    "libcudnn_*_infer",
+    "libcudnn*",
+    "libcupti",
+    "libnccl",
 )
+# Under WSL only this driver works, and root's loader may not know of it.
+WSL_DRIVER = ("/usr/lib/wsl/lib/libcuda.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
 XLA_DATA_FLAG = "--xla_gpu_cuda_data_dir"
+
+
+def _system_cuda() -> "dict[str, str] | None":
+    """Where the toolkit and cuDNN are, unless the environment has them as wheels."""
+    import json
+
+    try:
+        with open(os.path.join(SITE, "_tfgpu_hook.json")) as file:
+            return json.load(file)  # type: ignore[no-any-return]
+    except (OSError, ValueError):
+        return None
 
 
 def libraries() -> "list[str]":
     import glob
 
-    found = []
-    for pattern in LIBRARIES:
-        for path in sorted(glob.glob(os.path.join(glob.escape(SITE), "nvidia", pattern + ".so.*"))):
-            if path not in found:
-                found.append(path)
-    return found
+    system = _system_cuda()
+    found = {path: path for path in WSL_DRIVER if os.path.exists(path)}
+    for name in LIBRARIES:
+        if system is None:
+            patterns = [os.path.join(glob.escape(SITE), "nvidia", "*", "lib", name + ".so.*")]
+        elif name.startswith("libcudnn"):
+            patterns = [os.path.join(glob.escape(system["cudnn"]), name + ".so." + system["cudnn_major"])]
+        else:
+            patterns = [os.path.join(glob.escape(folder), name + ".so.*") for folder in system["cuda"].split(":")]
+        for pattern in patterns:
+            for path in sorted(glob.glob(pattern)):
+                found.setdefault(os.path.realpath(path), path)
+    return list(found.values())
 
 
 def xla_data() -> str:
-    """The folder with bin/ptxas and nvvm/libdevice."""
-    return os.path.join(SITE, "nvidia", "cuda_nvcc")
+    """The folder with nvvm/libdevice, and as a rule bin/ptxas."""
+    system = _system_cuda()
+    return system["home"] if system else os.path.join(SITE, "nvidia", "cuda_nvcc")
 
 
 def _preload() -> None:

@@ -27,5 +27,6 @@ END {
 }
 
 function ours(candidate) {
-    return candidate ~ /^# Managed by tfgpu/ || candidate ~ /^case ":\$\{[A-Z_]*-\}:" in .* ;; esac$/
+    return candidate ~ /^# Managed by tfgpu/ || candidate ~ /^export .* # tfgpu$/ ||
+        candidate ~ /^case ":\$\{[A-Z_]*-\}:" in .* ;; esac$/
 }

@@ -2,7 +2,7 @@
 # Writes $text as the profile entry $entry in $file, or removes the entry if $text is empty.
 set -eu
 umask 022
-if [ "$scope" = system ]; then
+if [ "$whole_file" = yes ]; then
     if [ -z "$text" ]; then rm -f "$file" && exit; fi
     mkdir -p "${file%/*}"
     printf %s "$text" >"$file.$$"
@@ -10,6 +10,7 @@ if [ "$scope" = system ]; then
     exit
 fi
 # As the user: a link stays a link, the mode stays, and root follows nothing that the user laid.
+[ "$scope" = user ] || user=root
 find_user
 # shellcheck disable=SC2016 # expanded by the user's shell
 as_user env LC_ALL=C "ENTRY=$entry" "TEXT=$text" sh -ec '

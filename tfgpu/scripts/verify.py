@@ -34,7 +34,8 @@ def load_libraries() -> None:
     data = hook.xla_data()
     if os.path.isdir(data):
         stage("looking for ptxas and nvvm/libdevice")
-        subprocess.check_output([os.path.join(data, "bin", "ptxas"), "--version"])
+        # Debian's toolkit keeps it in /usr/bin.
+        subprocess.check_output(["ptxas", "--version"], env={"PATH": os.path.join(data, "bin") + ":/usr/bin"})
         if not glob.glob(os.path.join(glob.escape(data), "nvvm", "libdevice", "libdevice*.bc")):
             raise Failed("there is no nvvm/libdevice/libdevice.10.bc in " + data)
 

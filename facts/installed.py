@@ -1,0 +1,55 @@
+"""The toolkits, cuDNNs and compilers that we installed, file by file, and /usr/local/cuda."""
+
+from typing import Any
+
+from tfgpu import observation
+from tfgpu.facts.probe import Answer, PlaceProbe
+from tfgpu.layout import FORMAT
+from tfgpu.observation import UNFINISHED, CudaLink, Damage, Managed
+
+
+def _damage(answer: Answer, name: str) -> Damage | None:
+    if answer.first("unfinished", name):
+        return UNFINISHED
+    if packages := answer.text("packages", name):
+        package, version, _ = packages.split(maxsplit=2)
+        return Damage(f"the package {package}", f"is no longer installed as {version}")
+    changed = answer.first("changed", name)
+    if changed is None:
+        return None
+    was, _, now = changed.text.partition("\n")
+    path, size, _, target = was.split("\t")
+    if not now:
+        return Damage(path, "is missing")
+    _, new_size, mode, new_target = now.split("\t")
+    if new_target != target:
+        return Damage(path, f"points to {new_target}" if new_target else "is no longer a link")
+    return Damage(path, f"is {new_size} bytes, not {size}" if new_size != size else f"has the mode {mode}")
+
+
+class Installed(PlaceProbe[observation.Installed]):
+    """What we keep outside environments, and the first damaged file of each."""
+
+    script = "installed"
+    seconds = 120
+
+    def parse(self, answer: Answer) -> observation.Installed:
+        parts, newer = [], None
+        for section in answer.all("record"):
+            name, record = section.subject, answer.json("record", section.subject) or {}
+            fields: list[Any] = [record.get(key) for key in ("component", "version", "source", "folder")]
+            if isinstance(record.get("format"), int) and record["format"] > FORMAT:
+                newer = name
+            elif all(isinstance(value, str) for value in fields):
+                component, version, source, folder = fields
+                parts.append(
+                    Managed(name, component, version, source, folder, record.get("toolkit"), _damage(answer, name))
+                )
+        kind: Any = answer.subject("link") or "absent"
+        link = CudaLink(kind, answer.text("link") or None, answer.text("ours") or None)
+        receipts = {
+            section.subject.rpartition("+cuda-")[2].removesuffix(".receipt"): receipt
+            for section in answer.all("receipt")
+            if (receipt := answer.json("receipt", section.subject))
+        }
+        return observation.Installed(tuple(parts), link, receipts, newer)

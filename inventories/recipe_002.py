@@ -1,0 +1,13 @@
+"""TensorFlow 1.2.1 for a GTX 1080 on Ubuntu 16.04: gcc 5, the CUDA 8.0 runfile and the cuDNN 5.1 archive."""
+
+_stack = {
+    "_sudo": True,
+    "tfgpu_tensorflow": "1.2.1",
+    "tfgpu_cuda_source": "runfile",
+    "tfgpu_cuda": "8.0",
+    "tfgpu_cudnn": "5.1",
+    "tfgpu_gcc": "5",
+    "tfgpu_gcc_default": True,
+}
+
+xenial = (["ws1.example.org"], _stack)

@@ -1,0 +1,149 @@
+"""What the operations on the system's software share: the loop, the job, and what its last word means."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from tfgpu import catalog, scripts
+from tfgpu.artifacts import Artifact
+from tfgpu.findings import Change, Failure, HostError, Refusal
+from tfgpu.layout import FORMAT, Place
+from tfgpu.observation import Managed, Observation
+from tfgpu.planner import environment, hardware, room
+from tfgpu.runtime import jobs, transfer
+from tfgpu.runtime.session import Session
+from tfgpu.settings import Settings
+
+Step = tuple[Change, Callable[[], None]]
+
+
+def keep(next_step: Callable[[], Step | None], settled: str) -> Callable[[], None] | str:
+    """For `steps`: take what `next_step` plans from a fresh look, until it plans nothing."""
+    taken: list[Change] = []
+
+    def advance() -> bool:
+        step = next_step()
+        if step is None:
+            return True
+        change, action = step
+        if change in taken:
+            raise Failure(
+                "repair-failed",
+                f"The step '{change.wanted}' ran, and did not help: {change.observed}.",
+                "The logs are in hosts/*/jobs under tfgpu's root on the host.",
+            )
+        action()
+        taken.append(change)
+        return False
+
+    return settled if next_step() is None else lambda: jobs.until_done(advance)
+
+
+def _explain(result: jobs.Result, what: str, artifact: Artifact | None) -> HostError:
+    detail = result.files.get("out.detail", "")
+    match result.status:
+        case "would-change-driver":
+            return Refusal(
+                "would-change-driver",
+                f"Installing {what} would install or change a Linux driver: {detail}.",
+                "Set tfgpu_cuda_source to runfile, which needs no package of the driver.",
+            )
+        case "would-remove":
+            message = f"Installing {what} would remove {detail}."
+            return Refusal("would-remove", message, "Remove them yourself if they can go, or use another source.")
+        case "package-unavailable":
+            said = f"{detail}\n{result.files.get('out.lists', '')}".strip()
+            message = f"The package manager cannot install {what}:\n{said}"
+            return Refusal("package-unavailable", message, "Check the host's repositories, or use another source.")
+        case "package-manager-busy":
+            message = f"Another program has held the package manager for half an hour: {detail}"
+            return Failure("package-manager-busy", message, "Let it end, and run again.")
+        case "still-damaged":
+            message = f"{detail} is still damaged after it was reinstalled."
+            return Failure("repair-failed", message, "See that a repository still offers the installed version.")
+        case "installer-blocked":
+            message = f"NVIDIA's installer cannot run while {detail} belongs to another user."
+            return Refusal("path-taken", message, "Have it removed.")
+        case "bad-artifact" if artifact:
+            message = f"{artifact.filename} is not {artifact.what}: {detail}."
+            return Refusal("bad-artifact", message, f"Give the right file as {artifact.kind} in tfgpu_artifacts.")
+    return jobs.failure(result, f"Installing {what} failed")
+
+
+@dataclass(frozen=True)
+class Site:
+    """A host as it was just observed, and the means to act on it."""
+
+    session: Session
+    settings: Settings
+    place: Place
+    seen: Observation
+
+    @classmethod
+    def look(cls, session: Session, settings: Settings) -> "Site":
+        place, seen = session.observe_root(settings.root)
+        hardware.check_system(seen.system)
+        return cls(session, settings, place, seen)
+
+    def check_root(self, mib: int = 1) -> None:
+        environment.check_place(self.seen)
+        environment.check_writable(self.seen, mib)
+
+    def deliver(self, artifact: Artifact) -> tuple[str, int]:
+        self.check_root()
+        return transfer.deliver(self.session, self.place, self.seen, artifact, self.settings.download)
+
+    def receive(self, artifact: Artifact, grows: Mapping[str, int], unpacks: int = 0) -> dict[str, str]:
+        """Deliver a file and see that its install has room; the variables that tell a job of it.
+
+        `grows` is what the install takes in each folder, and `unpacks` what it needs meanwhile, in sizes of the file.
+        """
+        path, mib = self.deliver(artifact)
+        needs = {folder: factor * mib for folder, factor in grows.items()}
+        among = ("/tmp", "/var/tmp", transfer.folder(self.seen)) if unpacks else ()
+        rooms = transfer.rooms(self.session, [*needs, *among]) if needs else {}
+        room.check(artifact.what, rooms, needs)
+        scratch = room.scratch(artifact.what, rooms, needs, among, unpacks * mib) if unpacks else ""
+        return {"artifact": path, "scratch": scratch}
+
+    def _package_variables(self) -> dict[str, object]:
+        stock, names = catalog.stock_of(self.seen.system), catalog.table("packages")
+        components = names["components"]
+        return {
+            "manager": stock.manager if stock else "apt",
+            "components": stock and (components.get(stock.name) or components.get(stock.name.partition(":")[0], "")),
+            "driver_patterns": " ".join(names["driver"]),
+            "driver_pin": names["driver_pin"],
+            # A host that has NVIDIA's repository may have its driver from there.
+            "shield_driver": not self.seen.package_manager.repositories,
+        }
+
+    def run(
+        self,
+        what: str,
+        script: str,
+        variables: Mapping[str, object],
+        part: Managed | None = None,
+        artifact: Artifact | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        """Run `script` with the package manager at hand. `part` is the record that it keeps."""
+        self.check_root()
+        session = self.session
+        given = {**self._package_variables(), "what": what, "artifact": "", "part": part and part.name, **variables}
+        sent = {"sources.awk": scripts.read("sources.awk"), **(files or {})}
+        if part:
+            fields = ("component", "version", "source", "folder", "toolkit")
+            sent["record"] = json.dumps({"format": FORMAT, **{key: getattr(part, key) for key in fields}}) + "\n"
+        prelude = scripts.join("proxy.sh", "records.sh", f"{given['manager']}.sh", "packages.sh")
+        try:
+            result = jobs.run(session, self.place, self.seen, prelude + script, given, sent)
+        finally:
+            session.delivered.pop(str(given["artifact"]), None)  # a job that is done with it removes it
+        session.forget()
+        if "out.changed" in result.files:
+            session.acted = True
+        if part:
+            session.verified.clear()
+        if result.status != "ok":
+            raise _explain(result, what, artifact)

@@ -1,0 +1,55 @@
+"""The steps behind `cuda.toolkit`."""
+
+import functools
+
+from tfgpu import catalog, scripts
+from tfgpu.observation import Managed
+from tfgpu.operations._system import Site, Step
+from tfgpu.planner import repository
+from tfgpu.planner.toolkit import ToolkitPlan
+from tfgpu.versions import parse
+
+
+def receive(site: Site, plan: ToolkitPlan) -> dict[str, str]:
+    """A toolkit is about twice the size of its download."""
+    if plan.artifact is None:
+        return {}
+    if plan.source == "runfile":
+        return site.receive(plan.artifact, {plan.location.prefix: 2}, unpacks=2)
+    return site.receive(plan.artifact, {"/var": 1, plan.location.prefix: 2})
+
+
+def _mend(site: Site, mending: repository.Mending) -> None:
+    variables = {"repository": repository.name_for(site.seen), "shield_driver": mending.is_new}
+    variables.update(site.receive(mending.keyring, {}) if mending.keyring else {})
+    disable = "".join(f"{entry.address}\t{entry.key or ''}\n" for entry in mending.disable)
+    files = {"definition": mending.definition, "disable": disable}
+    site.run("the CUDA repository", scripts.read("repository.sh"), variables, artifact=mending.keyring, files=files)
+
+
+def _install(site: Site, plan: ToolkitPlan) -> None:
+    version, prefix, names = plan.location.version, plan.location.prefix, catalog.table("packages")
+    variables: dict[str, object] = {"version": version, "prefix": prefix, "source": plan.source, **receive(site, plan)}
+    if plan.source == "runfile":
+        variables["generation"] = "binary" if parse(version) >= parse(names["binary_installer_from"]) else "perl"
+    elif plan.source == "distro":
+        variables.update(package=names["distro_toolkit"], family=f" {names['distro_toolkit']}$")
+        if not (site.seen.libraries or site.seen.package_manager.driver_packages):
+            variables["driver_patterns"] = ""  # there is no driver to harm, and the toolkit depends on libcuda1
+    else:
+        x, y = version.split(".")
+        variables.update(package=names["toolkit"].format(x=x, y=y), family=f"^[^ ]*-{x}-{y}[- ]")
+    script = scripts.join("cuda_link.sh", "runfile.sh" if plan.source == "runfile" else "toolkit_packages.sh")
+    part = Managed(f"cuda-{version}", "cuda", version, plan.source, prefix)
+    site.run(f"CUDA {version}", script, variables, part, plan.artifact)
+
+
+def next_step(site: Site, plan: ToolkitPlan) -> Step | None:
+    if plan.repository:
+        return plan.repository.change, functools.partial(_mend, site, plan.repository)
+    if plan.install:
+        return plan.install, functools.partial(_install, site, plan)
+    if plan.link.change:
+        script = scripts.read("cuda_link.sh") + "take_link\nfinish ok\n"
+        return plan.link.change, functools.partial(site.run, "the link", script, {"home": plan.location.home})
+    return None

@@ -1,0 +1,85 @@
+"""cuDNN for a toolkit on the system."""
+
+import functools
+from collections.abc import Callable, Generator, Mapping
+from typing import Any
+
+from pyinfra.api import operation
+
+from tfgpu import scripts
+from tfgpu.findings import Refusal
+from tfgpu.observation import Managed
+from tfgpu.operations import _system
+from tfgpu.operations._system import Site
+from tfgpu.planner import cudnn, toolkit
+from tfgpu.runtime.session import Session, steps
+from tfgpu.settings import Settings
+from tfgpu.versions import major
+
+
+def receive(site: Site, plan: cudnn.CudnnPlan) -> dict[str, str]:
+    """cuDNN is about three times the size of its download."""
+    if plan.artifact is None:
+        return {}
+    return site.receive(plan.artifact, {plan.folder: 3, **({"/var": 1} if plan.source == "local_repo" else {})})
+
+
+def _install(site: Site, plan: cudnn.CudnnPlan, cuda: str) -> None:
+    variables = {"source": plan.source, "folder": plan.folder, "version": cudnn.short(plan.version)}
+    variables.update(receive(site, plan), packages=" ".join(plan.packages), cuda_major=str(major(cuda)))
+    variables["replaced"] = " ".join(old.name for old in plan.stale)
+    script = scripts.read("cudnn_archive.sh" if plan.source == "archive" else "cudnn_packages.sh")
+    part = Managed(plan.name, "cudnn", plan.version, plan.source, plan.folder, cuda)
+    site.run(f"cuDNN {plan.version}", script, variables, part, plan.artifact)
+
+
+def _remove(site: Site, old: Managed) -> None:
+    site.run(f"cuDNN {old.version}", scripts.read("remove_part.sh"), {"part": old.name})
+
+
+@operation()
+def library(
+    version: str,
+    cuda: str,
+    source: str = "auto",
+    artifact: Mapping[str, str] | None = None,
+    exclusive: bool = True,
+    download: str = "controller",
+    root: str | None = None,
+) -> Generator[Any]:
+    """Keep one cuDNN for a toolkit that is in place. A copy of that version that is already there is used.
+
+    + version: such as "8.9.7"
+    + cuda: the toolkit's version
+    + source: `archive`, `local_repo` or `repo`. `auto` goes by `artifact`, else by where the toolkit came from
+    + artifact: `{"src": PATH_OR_URL, "sha256": HEX}` of the archive or the local-repo deb
+    + exclusive: remove the other versions that we installed for this toolkit
+    + download, root: as the `tfgpu_` settings
+
+    **Example:**
+
+        cudnn.library(version="9.3", cuda="12.5")
+    """
+
+    def decide(session: Session) -> Callable[[], None] | str:
+        given = {"cudnn": version, "cuda": cuda, "download": download, "root": root, "artifacts": {"cudnn": artifact}}
+        settings = Settings.read(given)
+        for_cuda, supplied = toolkit.named(settings.cuda), settings.artifact("cudnn")
+        if source not in ("auto", *cudnn.SOURCES):
+            raise Refusal("bad-setting", f"source cannot be {source!r}.", f"Use auto, {', '.join(cudnn.SOURCES)}.")
+
+        def next_step() -> _system.Step | None:
+            site = Site.look(session, settings)
+            location, ours = toolkit.locate(site.seen, for_cuda), toolkit.managed(site.seen, for_cuda)
+            wanted = cudnn.named(site.seen, settings.cudnn, for_cuda)
+            usual = cudnn.source_for(site.seen, wanted, ours.source if ours else "existing", supplied)
+            plan = cudnn.plan(site.seen, wanted, location, usual if source == "auto" else source, supplied, "")
+            if plan.install:
+                return plan.install, functools.partial(_install, site, plan, for_cuda)
+            if exclusive and plan.stale:
+                return plan.removals[0], functools.partial(_remove, site, plan.stale[0])
+            return None
+
+        return _system.keep(next_step, f"cuDNN {settings.cudnn} is in place")
+
+    yield from steps(decide)

@@ -1,0 +1,1 @@
+"""Stand-ins for what NVIDIA serves, in the real shapes, on loopback."""

@@ -1,0 +1,135 @@
+"""NVIDIA's downloads, each built on first use."""
+
+import functools
+import hashlib
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.nvidia import packages, trees
+from tests.nvidia.packages import deb
+
+PREFIX = "/usr/local/cuda-12.4"
+LIBS = "usr/lib/x86_64-linux-gnu"
+#: For a call that must not get as far as its file: without it, a fault would send a request to NVIDIA.
+NOWHERE = {"src": "/nonexistent", "sha256": "0" * 64}
+
+once = functools.cache
+
+
+@once
+def sha256(file):
+    return subprocess.check_output(["sha256sum", file], text=True)[:64]
+
+
+def supplied(file, server=None):
+    """An entry of tfgpu_artifacts."""
+    return {"src": server.url(file) if server else str(file), "sha256": sha256(file)}
+
+
+class Downloads:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @once
+    def key(self):
+        return packages.Key(self.folder)
+
+    @once
+    def compiler(self):
+        return trees.compiler_12_4(self.folder)
+
+    @once
+    def toolkit(self, version="12.4", whole=False):
+        tree = self.folder / f"toolkit-{version}-{whole}"
+        if version == "12.4":
+            return trees.toolkit_12_4(self.compiler(), tree, whole)
+        return trees.token_toolkit(tree, version)
+
+    @once
+    def runfile(self, version="12.4", whole=False):
+        file = self.folder / f"cuda_{version}.{int(whole)}_550.54.15_linux.run"
+        file.write_text((Path(__file__).parent / "runfile.sh").read_text().replace("@VERSION@", version))
+        with file.open("ab") as output:
+            subprocess.run(["tar", "-cC", self.toolkit(version, whole), "."], stdout=output, check=True)
+        return file
+
+    @once
+    def cudnn_archive(self, version, whole=False):
+        """In the layout and the compression of its time. A whole one is left uncompressed, which saves minutes."""
+        legacy = tuple(map(int, version.split("."))) < (8, 3, 1)
+        stem = f"cudnn-8.0-linux-x64-v{version}" if legacy else f"cudnn-linux-x86_64-{version}_cuda12-archive"
+        top, file = (
+            "cuda" if legacy else stem,
+            self.folder / f"{stem}.{'tar' if whole else 'tgz' if legacy else 'tar.xz'}",
+        )
+        tree = trees.cudnn(self.folder / "cudnn" / top, version, "lib64" if legacy else "lib", whole)
+        subprocess.run(["tar", "--owner=1000", "-caf", file, "-C", tree.parent, top], check=True)
+        shutil.rmtree(tree.parent)
+        return file
+
+    def _toolkit_debs(self, folder):
+        link = f"update-alternatives --install /usr/local/cuda cuda {PREFIX} 124"
+        deb(folder, "cuda-compiler-12-4", "12.4.1-1", {PREFIX[1:]: self.toolkit()}, postinst=link)
+        deb(folder, "cuda-toolkit-12-4", "12.4.1-1", Depends="cuda-compiler-12-4", Recommends="cuda-drivers")
+        deb(folder, "cuda-drivers", "550.54.15-1", {"usr/lib/the-bundled-driver": ""})
+        deb(folder, "cuda", "12.4.1-1", Depends="cuda-toolkit-12-4, cuda-drivers")
+
+    def _cudnn_debs(self, folder, version, cuda="12.2"):
+        tree = trees.cudnn(self.folder / "cudnn", version)
+        nine = version.startswith("9")
+        runtime, headers = ("libcudnn9-cuda-12", "libcudnn9-dev-cuda-12") if nine else ("libcudnn8", "libcudnn8-dev")
+        build = f"{version}-1" if nine else f"{version}-1+cuda{cuda}"
+        (tree / "dev").mkdir()
+        for link in (tree / "lib").glob("*.so"):
+            link.rename(tree / "dev" / link.name)
+        deb(folder, runtime, build, {LIBS: tree / "lib"}, postinst="ldconfig")
+        files = {"usr/include": tree / "include", LIBS: tree / "dev"}
+        deb(folder, headers, build, files, Depends=f"{runtime} (= {build})")
+        shutil.rmtree(tree)
+
+    @once
+    def repository(self):
+        folder = self.folder / "cuda-repository"
+        self._toolkit_debs(folder)
+        for version, cuda in (("8.9.6.50", "12.2"), ("8.9.7.29", "11.8"), ("8.9.7.29", "12.2"), ("9.3.0.75", "")):
+            self._cudnn_debs(folder, version, cuda)
+        # Toolkits that cannot be had without harm.
+        deb(folder, "cuda-toolkit-12-5", "12.5.1-1", Depends="cuda-drivers")
+        deb(folder, "cuda-toolkit-12-6", "12.6.3-1", Conflicts="kmod")
+        return packages.apt_repository(folder, self.key())
+
+    def keyring(self, server):
+        """cuda-keyring, as a mirror of the repository would build it."""
+        address, key = server.url(self.repository()), "usr/share/keyrings/cuda-archive-keyring.gpg"
+        files = {
+            key: self.key().gpg("--export"),
+            "etc/apt/sources.list.d/cuda-debian12-x86_64.list": f"deb [signed-by=/{key}] {address}/ /\n",
+        }
+        folder = self.folder / hashlib.sha256(address.encode()).hexdigest()
+        return supplied(deb(folder, "cuda-keyring", "1.1-1", files, "cuda-keyring_1.1-1_all.deb"), server)
+
+    @once
+    def local_toolkit(self):
+        name = "cuda-repo-wsl-ubuntu-12-4-local"
+        return packages.local_repository(self.folder, name, f"{name}_12.4.1-1_amd64.deb", self._toolkit_debs)
+
+    @once
+    def local_cudnn(self, version):
+        name = f"cudnn-local-repo-ubuntu2204-{version}"
+        fill = functools.partial(self._cudnn_debs, version=version)
+        return packages.local_repository(self.folder, name, f"{name}_1.0-1_amd64.deb", fill)
+
+    @once
+    def rpm_repository(self):
+        folder = self.folder / "cuda-rpms"
+        packages.rpm(folder, "cuda-compiler-12-5", "12.5.1", "1", {"usr/local/cuda-12.5": self.toolkit("12.5")})
+        packages.rpm(folder, "cuda-toolkit-12-5", "12.5.1", "1", requires=["cuda-compiler-12-5"])
+        packages.rpm(folder, "cuda-drivers", "560.35.03", "1")
+        packages.rpm(folder, "cuda-toolkit-12-6", "12.6.3", "1", requires=["cuda-drivers"])
+        for version in ("8.9.6.50", "8.9.7.29"):
+            tree = trees.cudnn(self.folder / "cudnn", version)
+            packages.rpm(folder, "libcudnn8", version, "1.cuda12.2", {"usr/lib64": tree / "lib"})
+            packages.rpm(folder, "libcudnn8-devel", version, "1.cuda12.2", {"usr/include": tree / "include"})
+            shutil.rmtree(tree)
+        return packages.dnf_repository(folder, self.key())

@@ -1,0 +1,150 @@
+"""cuDNN for one system toolkit: adopt a copy that fits, or keep our own."""
+
+from dataclasses import dataclass
+
+from tfgpu import artifacts, catalog
+from tfgpu.artifacts import Artifact
+from tfgpu.findings import Change, Finding, Refusal
+from tfgpu.observation import UNFINISHED, Installation, Managed, Observation
+from tfgpu.planner import repository, toolkit
+from tfgpu.planner.hardware import require
+from tfgpu.planner.toolkit import Location
+from tfgpu.versions import major, starts_with
+
+SOURCES = ("archive", "local_repo", "repo")
+_SYSTEM_FOLDERS = {"apt": "/usr/lib/x86_64-linux-gnu", "dnf": "/usr/lib64"}
+
+
+@dataclass(frozen=True)
+class CudnnPlan:
+    version: str
+    source: str  # archive, repo, local_repo or existing
+    folder: str  # of its libraries
+    name: str = ""  # of our record
+    install: Change | None = None
+    artifact: Artifact | None = None
+    packages: tuple[str, ...] = ()
+    stale: tuple[Managed, ...] = ()  # other versions that we installed for this toolkit
+
+    @property
+    def removals(self) -> list[Change]:
+        return [
+            Change("cudnn", f"{old.version} in {old.folder}", "remove it", f"{self.version} replaces it")
+            for old in self.stale
+        ]
+
+
+def short(version: str) -> str:
+    """Headers and file names give three components of the four."""
+    return ".".join(version.split(".")[:3])
+
+
+def managed(seen: Observation, cuda: str) -> list[Managed]:
+    return [part for part in seen.installed.parts if (part.component, part.toolkit) == ("cudnn", cuda)]
+
+
+def named(seen: Observation, version: str, cuda: str) -> str:
+    """The release that an operation's argument stands for: the one that we installed, else the newest."""
+    built = [each.version for each in reversed(catalog.cudnns()) if each.serves(cuda, as_wheel=False)]
+    fit = [each for each in built if version != "auto" and starts_with(each, version)]
+    if not fit:
+        message = f"The cuDNN version cannot be {version!r} for CUDA {cuda}."
+        raise Refusal("cudnn-conflict", message, f"Give one of {', '.join(built) or 'those of another CUDA'}.")
+    return next((part.version for part in managed(seen, cuda) if part.version in fit), fit[0])
+
+
+def _is_ours(seen: Observation, copy: Installation) -> bool:
+    return any(
+        (part.component, part.folder, major(part.version)) == ("cudnn", copy.path, major(copy.version or "0"))
+        for part in seen.installed.parts
+    )
+
+
+def adoptable(seen: Observation, cuda: str, version: str) -> Installation | None:
+    """Someone else's copy of that version, in a toolkit of that CUDA or where the system keeps libraries."""
+    beside = [f"{t.path}/lib64" for t in toolkit.on_system(seen) if starts_with(t.version or "", cuda)]
+    for copy in seen.cudnns:
+        placed = copy.path in (*beside, *_SYSTEM_FOLDERS.values(), "/usr/local/lib")
+        if placed and copy.version and starts_with(copy.version, short(version)) and not _is_ours(seen, copy):
+            return copy
+    return None
+
+
+def source_for(seen: Observation, version: str, toolkit_source: str, supplied: Artifact | None) -> str:
+    """A supplied file decides; else the repository, where the toolkit came from it and it has this major."""
+    if supplied:
+        return "local_repo" if supplied.filename.endswith(".deb") else "archive"
+    majors = catalog.table("packages")["cudnn_in_repository"].get(repository.name_for(seen), ())
+    return "repo" if toolkit_source == "repo" and str(major(version)) in majors else "archive"
+
+
+def _archive_folder(seen: Observation, location: Location) -> str:
+    """Inside the toolkit, where nvcc and build tools look, unless that would overwrite what is not ours."""
+    inside = f"{location.prefix}/lib64"
+    found = next((each for each in seen.toolkits if each.path == location.prefix), None)
+    taken = any(copy.path == inside and not _is_ours(seen, copy) for copy in seen.cudnns)
+    if location.is_distro or taken or (found and not found.writable):
+        return f"{seen.environment.root}/cudnn/cuda-{location.version}/lib64"
+    return inside
+
+
+def _archive(version: str, cuda: str, supplied: Artifact | None) -> Artifact:
+    known = catalog.table("downloads")["cudnn"]
+    row = known.get(f"{version}/{cuda}") or known.get(f"{version}/{major(cuda)}") or {}
+    return artifacts.choose("cudnn", f"the cuDNN {version} archive for CUDA {cuda}", supplied, row)
+
+
+def plan(
+    seen: Observation, version: str, location: Location, source: str, supplied: Artifact | None, reason: str
+) -> CudnnPlan:
+    """`source` is where a missing copy comes from; one that we installed is repaired from its own."""
+    require(seen, "cudnns", "installed")
+    cuda = location.version
+    mine = managed(seen, cuda)
+    ours = next((part for part in mine if part.version == version), None)
+    stale = tuple(part for part in mine if part is not ours)
+    if ours is None and (found := adoptable(seen, cuda, version)):
+        return CudnnPlan(version, "existing", found.path, stale=stale)
+    name = f"cudnn-{version}-cuda-{cuda}"
+    if ours and ours.damage is None:
+        return CudnnPlan(version, ours.source, ours.folder, name, stale=stale)
+
+    if ours and ours.damage:
+        source = source if ours.damage == UNFINISHED else ours.source
+        install = Change(
+            "cudnn", f"{ours.damage.path} {ours.damage.problem}", f"repair {version} from {source}", reason
+        )
+    else:
+        others = ", ".join(sorted({copy.version for copy in seen.cudnns if copy.version and copy.origin != "wheel"}))
+        install = Change("cudnn", others or "none", f"{version} from {source}", reason)
+    if source == "archive":
+        folder = ours.folder if ours and ours.source == source else _archive_folder(seen, location)
+        return CudnnPlan(version, source, folder, name, install, _archive(version, cuda, supplied), stale=stale)
+
+    manager = toolkit.stock_for_packages(seen, f"installing cuDNN from {source}").manager
+    names = catalog.table("packages")["cudnn"][manager].get(str(major(version)))
+    if names is None or (source == "local_repo" and manager != "apt"):
+        message = f"cuDNN {version} cannot come from {source} on {seen.system.id} {seen.system.version}."
+        raise Refusal("cudnn-conflict", message, "Supply its archive in tfgpu_artifacts.")
+    deb = artifacts.choose("cudnn", f"the cuDNN {version} local-repo deb", supplied, {})
+    packages = tuple(package.format(x=major(cuda)) for package in names)
+    artifact = deb if source == "local_repo" else None
+    return CudnnPlan(version, source, _SYSTEM_FOLDERS[manager], name, install, artifact, packages, stale)
+
+
+def shadows(seen: Observation, planned: CudnnPlan) -> list[Finding]:
+    """Other copies that the loader would pick first. Our environments load theirs by path, and are safe."""
+    named = {m.real_folder: f"LD_LIBRARY_PATH in {m.file}:{m.line}" for m in seen.profiles.mentions if m.library_path}
+    findings = []
+    for copy in seen.cudnns:
+        if not copy.version or copy.path == planned.folder or any(copy.path == old.folder for old in planned.stale):
+            continue
+        if major(copy.version) != major(planned.version) or starts_with(copy.version, short(planned.version)):
+            continue
+        how = named.get(copy.real_path)
+        how = how or ("the loader's cache, wherever our profile entry is not read" if copy.on_loader_path else None)
+        if how:
+            message = f"cuDNN {copy.version} in {copy.path} comes before {planned.version}, through {how}."
+            fix = "This TensorFlow is not affected. For other programs, remove that copy or that line."
+            findings.append(Finding("cudnn-shadowed", "warning", message, fix))
+    return findings

@@ -1,0 +1,116 @@
+"""A toolkit on the system, with its cuDNN, its gcc and its profile entry, as one plan."""
+
+from dataclasses import dataclass
+
+from tfgpu.artifacts import Artifact
+from tfgpu.findings import Change, Finding
+from tfgpu.layout import cxx_of
+from tfgpu.observation import Observation
+from tfgpu.planner import cudnn, gcc, profile, toolkit, wsl
+from tfgpu.planner.solver import Solution
+from tfgpu.planner.toolkit import Location
+from tfgpu.settings import Settings
+from tfgpu.versions import major, parse
+
+# Source: reports against the headers of CUDA up to 13.0, which declare maths functions that glibc now has.
+_GLIBC_CLASH = ("2.41", "13.1")
+
+
+@dataclass(frozen=True)
+class SystemCuda:
+    toolkit: toolkit.ToolkitPlan
+    gcc: gcc.Gcc
+    cudnn: cudnn.CudnnPlan
+    entry: profile.Entry
+    changes: tuple[Change, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        """The files that the changes need."""
+        keyring = self.toolkit.repository.keyring if self.toolkit.repository else None
+        return [each for each in (keyring, self.toolkit.artifact, self.cudnn.artifact) if each]
+
+    @property
+    def libraries(self) -> dict[str, str]:
+        """What an environment's loader hook is told."""
+        location = self.toolkit.location
+        return {
+            "cuda": ":".join(location.library_folders),
+            "cudnn": self.cudnn.folder,
+            "cudnn_major": str(major(self.cudnn.version)),
+            "home": location.home,
+        }
+
+
+def entry(seen: Observation, location: Location, compiler: gcc.Gcc, cudnn_folder: str | None) -> profile.Entry:
+    """Folders that the system searches anyway are left out: first on a path, they would hide the user's."""
+    libraries = [cudnn_folder or "/usr/lib", *location.library_folders]
+    libraries = [folder for folder in dict.fromkeys(libraries) if not folder.startswith("/usr/lib")]
+    variables = {"CUDA_HOME": location.home}
+    if not gcc.can_link(seen, location):
+        variables["NVCC_PREPEND_FLAGS"] = f"-ccbin {cxx_of(compiler.path)}"  # nvcc reads it from 11.5
+    in_wsl = (wsl.FOLDER,) if seen.system.wsl else ()
+    return profile.Entry(
+        profile.label_for("cuda-toolkit", "/usr" if seen.accounts.is_root else seen.environment.root),
+        path=(*(() if location.is_distro else (f"{location.prefix}/bin",)), *in_wsl),
+        library_path=(*in_wsl, *libraries),
+        variables=variables,
+        interactive=True,
+    )
+
+
+def other_toolkit_lines(seen: Observation, planned: Location, owns_link: bool = False) -> list[Finding]:
+    """Profile lines that are not ours, and name a CUDA that is missing or is another."""
+    others = [t for t in seen.toolkits if t.path not in (planned.prefix, "/usr")]
+    findings = []
+    for mention in seen.profiles.mentions:
+        folder, real = f"{mention.folder}/", f"{mention.real_folder}/"
+        if (
+            folder.startswith((f"{planned.prefix}/", *([f"{toolkit.LINK}/"] if owns_link else [])))
+            and not planned.is_distro
+        ):
+            continue  # it is, or is about to be, the planned one
+        other = next((t for t in others if real.startswith(f"{t.path}/")), None)
+        if other or mention.real_folder is None:
+            problem = f"is CUDA {other.version}, not {planned.version}" if other else "does not exist"
+            message = f"{mention.file}:{mention.line} names {mention.folder}, which {problem}."
+            fix = "The line is left as it is; remove it if it is not needed."
+            findings.append(Finding("profile-other-cuda", "warning", message, fix))
+    return findings
+
+
+def plan(seen: Observation, settings: Settings, solution: Solution) -> SystemCuda | None:
+    cuda, compiler, release = solution.cuda, solution.gcc, solution.release
+    # Windows has no gcc.
+    if cuda is None or compiler is None or cuda.source not in toolkit.SOURCES or settings.method == "docker":
+        return None
+    name = f"TensorFlow {release.version}"
+    reason = f"{name} is built with CUDA {release.cuda}"
+    tools = toolkit.plan(seen, cuda.toolkit.version, cuda.source, settings, reason, follow=True)
+    location, supplied = tools.location, settings.artifact("cudnn")
+    library = cudnn.plan(
+        seen,
+        cuda.cudnn,
+        location,
+        cudnn.source_for(seen, cuda.cudnn, tools.source, supplied),
+        supplied,
+        f"{name} needs cuDNN {release.cudnn_min}, with code for every card",
+    )
+    shell = entry(seen, location, compiler, library.folder)
+    changes = [
+        *tools.changes,
+        compiler.install,
+        *gcc.wiring(seen, compiler, location, settings.gcc_default).changes,
+        library.install,
+        *library.removals,
+        *(edit.change for edit in profile.plan(seen, shell, settings.profile)),
+    ]
+    findings = [*other_toolkit_lines(seen, location, tools.link.owned), *cudnn.shadows(seen, library)]
+    glibc, cuda_that_copes = _GLIBC_CLASH
+    clash = parse(seen.system.glibc or "0") >= parse(glibc) and parse(location.version) < parse(cuda_that_copes)
+    if clash and not location.is_distro:
+        message = f"The headers of CUDA {location.version} are reported to clash with glibc {seen.system.glibc}."
+        fix = "If the toolkit's verification fails, use the distribution's toolkit or the wheels."
+        findings.append(Finding("cuda-glibc-clash", "warning", message, fix))
+    return SystemCuda(tools, compiler, library, shell, tuple(c for c in changes if c), tuple(findings))

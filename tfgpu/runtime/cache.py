@@ -1,0 +1,170 @@
+"""The controller's copies of large files, named by their SHA-256: one download serves every host."""
+
+import hashlib
+import os
+import ssl
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from gevent import sleep
+from gevent.lock import Semaphore
+
+from tfgpu.artifacts import Artifact
+from tfgpu.findings import Failure, HostError, Refusal
+from tfgpu.runtime import shell
+
+_CHUNK = 2**20
+_PAUSES = (1, 2, 4)  # between attempts that brought nothing
+_TURNS: defaultdict[str | None, Semaphore] = defaultdict(Semaphore)
+# Failures too, so that N hosts wait for one once.
+_OUTCOMES: dict[tuple[str | None, str | None], Path | HostError] = {}
+
+Say = Callable[[str], None]
+
+
+def folder() -> Path:
+    """The last component is the format of what is in it."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu" / "1"
+
+
+class Progress:
+    """Speaks at most every ten seconds."""
+
+    def __init__(self, say: Say, what: str) -> None:
+        self._say, self._what, self._spoke = say, what, time.monotonic()
+
+    def __call__(self, done: int, total: int | None) -> None:
+        if time.monotonic() - self._spoke >= 10:
+            self._spoke = time.monotonic()
+            self._say(f"  {self._what} {done >> 20}{f' of {total >> 20}' if total else ''} MiB")
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            digest.update(chunk)
+            sleep(0)  # the other hosts' turn
+    return digest.hexdigest()
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _certificates() -> str | bool:
+    """The system's; requests would use a bundle of its own."""
+    paths = ssl.get_default_verify_paths()
+    return os.environ.get("REQUESTS_CA_BUNDLE") or paths.cafile or paths.capath or True
+
+
+def _request(url: str, part: Path, progress: Progress) -> None:
+    """Appends what the server has beyond `part`."""
+    import requests  # a converged rerun does not pay for this
+
+    have = _size(part)
+    headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={have}-"} if have else {})}
+    with requests.get(url, headers=headers, stream=True, timeout=(30, 120), verify=_certificates()) as response:
+        if response.status_code == 416:  # there is no more
+            return
+        response.raise_for_status()
+        have = have if response.status_code == 206 else 0
+        length = response.headers.get("Content-Length", "")
+        total = have + int(length) if length.isdigit() else None
+        with part.open("ab" if have else "wb") as file:
+            # Raw, because some servers declare a .tgz as gzip-encoded.
+            for chunk in response.raw.stream(_CHUNK, decode_content=False):
+                shell.check_interruption()
+                file.write(chunk)
+                progress(file.tell(), total)
+
+
+def _download(artifact: Artifact, part: Path, say: Say) -> None:
+    import requests
+    import urllib3
+
+    pauses, progress, most = list(_PAUSES), Progress(say, "downloaded"), _size(part)
+    while True:
+        try:
+            return _request(artifact.src or "", part, progress)
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", 500)
+            if _size(part) > most:
+                most, pauses = _size(part), list(_PAUSES)
+            if not pauses or (status < 500 and status not in (408, 429)):
+                # A signed address is a secret, and requests also quotes its path alone.
+                query = (artifact.src or "").partition("?")[2]
+                raise download_failed(artifact, "The controller", str(error).replace(query or "\0", "***")) from error
+            sleep(pauses.pop(0))
+
+
+def download_failed(artifact: Artifact, who: str, why: str) -> Failure:
+    return Failure(
+        "download-failed",
+        f"{who} could not download {artifact.what} from {artifact.src}: {why}",
+        "Check its network and proxy, and run again; the download resumes. "
+        f"A file behind NVIDIA's login goes in tfgpu_artifacts, as the src of {artifact.kind}.",
+    )
+
+
+def mismatch(artifact: Artifact, found: str) -> Refusal:
+    return Refusal(
+        "checksum-mismatch",
+        f"The SHA-256 of {artifact.src} is {found}, and that of {artifact.what} should be {artifact.sha256}.",
+        f"Nothing of it was used. Get the file again, or correct {artifact.kind} in tfgpu_artifacts.",
+    )
+
+
+def _fetch(artifact: Artifact, copy: Path, say: Say) -> Path:
+    from filelock import FileLock
+
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    part = copy.with_suffix(".part")
+    with FileLock(copy.with_suffix(".lock")):  # against another controller process
+        if copy.exists() and _sha256(copy) == artifact.sha256:
+            return copy
+        say(f"downloading {artifact.what}")
+        while True:
+            resumed = part.exists()
+            _download(artifact, part, say)
+            if (found := _sha256(part)) == artifact.sha256:
+                return part.replace(copy)
+            part.unlink()
+            if not resumed:  # else what an earlier run left may be at fault
+                raise mismatch(artifact, found)
+
+
+def _obtain(artifact: Artifact, say: Say) -> Path:
+    if artifact.is_url:
+        try:
+            return _fetch(artifact, folder() / "artifacts" / str(artifact.sha256), say)
+        except OSError as error:
+            message = f"The controller cannot keep {artifact.what} in {folder()}: {error.strerror}."
+            fix = "Make room there, set XDG_CACHE_HOME, or set tfgpu_download to host."
+            raise Failure("download-failed", message, fix) from error
+    path = Path(artifact.src or "").expanduser()
+    try:
+        found = _sha256(path)
+    except OSError as error:
+        message = f"The controller cannot read {path.absolute()}, for {artifact.what}: {error.strerror}."
+        raise Refusal("bad-setting", message, f"Correct the src of {artifact.kind} in tfgpu_artifacts.") from error
+    if found != artifact.sha256:
+        raise mismatch(artifact, found)
+    return path
+
+
+def obtain(artifact: Artifact, say: Say) -> Path:
+    """A file on the controller whose hash was checked in this run. A local one is used where it is."""
+    key = (artifact.src, artifact.sha256)
+    with _TURNS[artifact.sha256]:
+        if key not in _OUTCOMES:
+            try:
+                _OUTCOMES[key] = _obtain(artifact, say)
+            except HostError as error:
+                _OUTCOMES[key] = error
+    outcome = _OUTCOMES[key]
+    if isinstance(outcome, HostError):
+        raise outcome
+    return outcome

@@ -1,0 +1,94 @@
+"""Getting a large file onto a host: sent by the controller in pieces that resume, or downloaded by the host."""
+
+import base64
+import functools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tfgpu import scripts
+from tfgpu.artifacts import Artifact
+from tfgpu.findings import Failure, Refusal
+from tfgpu.layout import Place
+from tfgpu.observation import Observation
+from tfgpu.planner import room
+from tfgpu.runtime import cache, jobs, shell
+from tfgpu.runtime.session import Session
+
+_PIECE = 2**27  # one command's worth
+_LINE = 3 * 2**16  # a multiple of 3, so that no line is padded
+
+
+def folder(seen: Observation) -> str:
+    return f"{seen.environment.root}/artifacts"
+
+
+def rooms(session: Session, folders: Iterable[str]) -> dict[str, room.Room]:
+    lines = shell.run(session.host, shell.compose({"folders": "\n".join(folders)}, "room.sh"))
+    rows = [line.split(" ", 5)[2:] for line in lines if line.startswith("tfgpu room ")]
+    return {path: room.Room(device, int(free), runs == "yes") for device, free, runs, path in rows}
+
+
+def _lines(path: Path, offset: int) -> Iterator[str]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        while file.tell() < offset + _PIECE and (chunk := file.read(_LINE)):
+            shell.check_interruption()
+            yield base64.b64encode(chunk).decode() + "\n"
+
+
+def _upload(session: Session, place: Place, seen: Observation, artifact: Artifact, path: Path) -> None:
+    size = path.stat().st_size
+    script = shell.compose({**place.variables, "sha256": artifact.sha256}, "artifact.sh")
+
+    def arrived(output: list[str]) -> int | None:
+        (word,) = (line.split()[-1] for line in output if line.startswith("tfgpu have "))
+        return None if word == "whole" else int(word)
+
+    offset = arrived(shell.run(session.host, f"{script}look {size}", seconds=1800))
+    if offset is None:
+        return
+    room.check(artifact.what, rooms(session, [folder(seen)]), {folder(seen): ((size - offset) >> 20) + 1})
+    session.say(f"sending {artifact.what} ({size >> 20} MiB)" + f", from byte {offset}" * bool(offset))
+    progress, setbacks = cache.Progress(session.say, "sent"), 0
+    while offset is not None:
+        piece = f"{script}receive {offset} && look {size}"
+        now = arrived(shell.run_with_input(session.host, piece, functools.partial(_lines, path, offset), seconds=3600))
+        # The host starts again when the whole has the wrong hash.
+        setbacks += now is not None and now <= offset
+        if setbacks > 1:
+            message = f"{artifact.filename} arrived twice with the wrong SHA-256."
+            raise Failure("upload-failed", message, "Check the host's disk and memory, and run again.")
+        offset = now
+        progress(size if now is None else now, size)
+
+
+def _download(session: Session, place: Place, seen: Observation, artifact: Artifact) -> int:
+    variables = {"url": artifact.src, "sha256": artifact.sha256, "what": artifact.what}
+    script = scripts.join("proxy.sh", "artifact.sh", "download.sh")
+    result = jobs.run(session, place, seen, script, variables, {})
+    if result.status == "checksum-mismatch":
+        raise cache.mismatch(artifact, result.files["out.detail"].strip())
+    if result.status == "no-downloader":
+        message = "tfgpu_download is host, and the host has neither curl nor wget."
+        raise Refusal("download-failed", message, "Install one, or set tfgpu_download to controller.")
+    if result.status != "ok":
+        raise jobs.disk_full(result, "The download failed") or cache.download_failed(
+            artifact, "The host", result.last_words(1)
+        )
+    return int(result.files["out.size"])
+
+
+def deliver(session: Session, place: Place, seen: Observation, artifact: Artifact, download: str) -> tuple[str, int]:
+    """The file's path on the host, with its hash checked there in this run, and its size in MiB."""
+    if refusal := artifact.missing():
+        raise refusal
+    target = f"{folder(seen)}/{artifact.sha256}"
+    if target not in session.delivered:
+        if download == "host" and artifact.is_url:
+            size = _download(session, place, seen, artifact)
+        else:
+            path = cache.obtain(artifact, session.say)
+            _upload(session, place, seen, artifact, path)
+            size = path.stat().st_size
+        session.delivered[target] = (size >> 20) + 1
+    return target, session.delivered[target]

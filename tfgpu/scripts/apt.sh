@@ -1,0 +1,126 @@
+# shellcheck shell=sh
+# What packages.sh needs of apt and dpkg.
+
+# needrestart would restart the services that people are using.
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 APT_LISTCHANGES_FRONTEND=none
+apt_options='--yes --quiet --no-install-recommends -o Dpkg::Use-Pty=0 -o Acquire::Retries=3
+    -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold'
+
+# Another repository's trouble is not ours; that of the one we need shows when its package is missing.
+refresh() {
+    step "reading the package lists"
+    patiently apt-get --quiet update || true
+    grep -E '^[EW]: ' "$here/said" | head -n 4 >"$here/out.lists" || true
+    refreshed=yes
+}
+
+# Finishes what a killed apt left.
+ready() {
+    if [ -n "$(ls /var/lib/dpkg/updates)" ] || [ -n "$(dpkg --audit 2>&1)" ]; then
+        patiently dpkg --force-confdef --force-confold --configure --pending || true
+    fi
+    [ "${refreshed-}" = yes ] || refresh
+    apt-get -qq -o Debug::NoLocking=1 check 2>/dev/null || transact --fix-broken
+}
+
+rehearse() {
+    # shellcheck disable=SC2086
+    apt-get --simulate $apt_options install "$@" >"$here/rehearsal" 2>&1 ||
+        refuse package-unavailable "$(grep -E '^E: |Depends:|Conflicts:|Breaks:' "$here/rehearsal" | head -n 6)"
+    awk '{ sub(/:.*/, "", $2) } $1 == "Inst" { print "install", $2 } $1 == "Remv" { print "remove", $2 }' \
+        "$here/rehearsal" >"$here/transaction"
+    guard <"$here/transaction"
+}
+
+transact() {
+    rehearse "$@"
+    will_change
+    step "installing packages: $(printf '%s\n' "$@" | grep -v '^-' | paste -sd ' ')"
+    # shellcheck disable=SC2086
+    patiently apt-get $apt_options --no-remove install "$@" || finish failed
+}
+
+# At the same version where the archive still has it.
+reinstall() {
+    for _package; do
+        shift
+        _version=$(dpkg-query -Wf '${Version}' "$_package")
+        if versions_of "$_package" | grep -qxF "$_version"; then set -- "$@" "$_package=$_version"; else set -- "$@" "$_package"; fi
+    done
+    transact --reinstall "$@"
+}
+
+# purge NAME...: dpkg alone, which takes nothing else with them.
+purge() {
+    apt-mark unhold "$@" >/dev/null 2>&1 || true
+    patiently dpkg --purge "$@"
+}
+
+# The newest comes first.
+versions_of() { apt-cache madison "$1" | awk '$NF != "Sources" { print $3 }'; }
+exactly() { echo "$1=$2"; }
+allow_other_versions() { apt_options="$apt_options --allow-downgrades --allow-change-held-packages"; }
+hold() { patiently apt-mark hold "$@"; }
+
+all_packages() { dpkg-query -Wf '${Status} ${Package} ${source:Package}\n' | awk '$3 == "installed" { print $4, $5 }'; }
+files_of() { dpkg-query --listfiles "$@" | without_extras; }
+altered_files() { dpkg --verify "$@" 2>/dev/null | sed 's,^[^/]*,,; s, (.*)$,,' | without_extras; }
+owners() { xargs -rd '\n' dpkg-query --search 2>/dev/null | sed '/^diversion/d; s/: .*//; s/:[a-z0-9]*//g; s/, /\n/g' | sort -u; }
+
+# edit_sources ASSIGNMENT...: runs sources.awk over apt's sources, keeping a copy of each file that it changes.
+edit_sources() {
+    for _file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+        [ -f "$_file" ] || continue
+        env "$@" awk -f "$here/sources.awk" "$_file" >"$here/sources"
+        [ "$(cat "$_file")" != "$(cat "$here/sources")" ] || continue
+        will_change
+        keep_copy "$_file"
+        step "editing $_file; a copy is in $records/copies"
+        put "$(readlink -f "$_file")" <"$here/sources"
+        refreshed=no
+    done
+    rm -f "$here/sources"
+}
+
+# offer PACKAGE: enables $components of the distribution's archive if that is what keeps the package away.
+offer() {
+    ready
+    [ -z "$(versions_of "$1")" ] || return 0
+    # shellcheck disable=SC2016 # apt's own syntax
+    _archives=$(for _origin in Debian Ubuntu; do apt-get indextargets --format '$(REPO_URI)' "Origin: $_origin"; done)
+    edit_sources "ADDRESSES=$_archives" "COMPONENTS=$components"
+}
+
+# NVIDIA's repositories carry drivers too, and the next upgrade would lay one over the host's.
+keep_driver_out() {
+    put /etc/apt/preferences.d/tfgpu-driver <<END
+Explanation: From tfgpu: NVIDIA's repository is here for CUDA, and replaces no part of the driver.
+Package: $driver_pin
+Pin: release l=NVIDIA CUDA
+Pin-Priority: 50
+END
+}
+
+# add_local_repository DEB: the name of its key differs from file to file. Sets $companions, the files that it needs.
+add_local_repository() {
+    _name=$(dpkg-deb --field "$1" Package) || refuse bad-artifact 'it is not a Debian package'
+    case $_name in cuda-repo-* | cudnn-local-repo-*) ;; *) refuse bad-artifact "it is $_name, not a local repository" ;; esac
+    will_change
+    [ "$shield_driver" = no ] || keep_driver_out
+    step "adding the local repository $_name"
+    patiently dpkg --force-confmiss --force-confnew --install "$1" || finish failed
+    companions=/etc/apt/preferences.d/tfgpu-local-repo
+    printf 'Package: *\nPin: release l=NVIDIA CUDA\nPin-Priority: 600\n' | put "$companions"
+    for _key in $(dpkg-query --listfiles "$_name" | grep -E '^/var/[^ ]*(-keyring\.gpg|\.pub)$'); do
+        case $_key in
+        *.gpg) _copy=/usr/share/keyrings/${_key##*/} ;;
+        *) _copy=/etc/apt/trusted.gpg.d/$_name.asc ;; # before 2022 the entry names no key
+        esac
+        case $_key in *.pub) ! ls "${_key%/*}"/*-keyring.gpg >/dev/null 2>&1 || continue ;; esac
+        put "$_copy" <"$_key"
+        companions="$companions $_copy"
+        # apt reads .asc from 1.4.
+        case $_key:$(apt-get --version) in *.pub:"apt 1."[0-3].*) apt-key add "$_key" ;; esac
+    done
+    refreshed=no
+}

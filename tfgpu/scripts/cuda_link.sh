@@ -1,0 +1,34 @@
+# shellcheck shell=sh
+# /usr/local/cuda. $records/cuda-link makes it ours, and holds the folder that we pointed it at.
+
+# point_link FOLDER: NVIDIA's packages keep the link as an alternative, and would undo a plain one.
+point_link() {
+    if [ "$(readlink /usr/local/cuda)" != /etc/alternatives/cuda ] || ! update-alternatives --quiet --set cuda "$1" 2>/dev/null; then
+        put_link "$1" /usr/local/cuda
+    fi
+}
+
+# Installers take the link without asking. What it was is stored, in case this job is killed.
+save_link() {
+    [ "$uid" = 0 ] && [ "$prefix" != /usr ] || return 0
+    restore_link
+    if [ -L /usr/local/cuda ]; then
+        readlink -m /usr/local/cuda | put "$records/cuda-link.saved"
+    elif [ ! -e /usr/local/cuda ] && [ ! -e "$records/cuda-link" ]; then
+        echo "$prefix" | put "$records/cuda-link"
+    fi
+}
+
+restore_link() {
+    [ -s "$records/cuda-link.saved" ] || return 0
+    _saved=$(cat "$records/cuda-link.saved")
+    [ "$(readlink -m /usr/local/cuda)" = "$_saved" ] || point_link "$_saved"
+    rm "$records/cuda-link.saved"
+}
+
+take_link() {
+    will_change
+    rm -f "$records/cuda-link.saved"
+    echo "$home" | put "$records/cuda-link"
+    point_link "$home"
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=sh
+# What packages.sh needs of dnf and rpm. dnf waits for its lock, and refreshes its lists, by itself.
+dnf_options='--setopt=install_weak_deps=False --color=never'
+
+ready() { :; }
+offer() { :; }
+allow_other_versions() { :; } # dnf installs the version that is named
+hold() { :; }                 # needs a plugin; an upgrade is repaired as drift
+
+rehearse() {
+    # shellcheck disable=SC2086
+    COLUMNS=500 dnf $dnf_options --assumeno install "$@" >"$here/rehearsal" 2>&1 ||
+        grep -q '^Transaction Summary' "$here/rehearsal" ||
+        refuse package-unavailable "$(grep -E '^(Error|No match| +- | Problem)' "$here/rehearsal" | head -n 6)"
+    awk '/^(Installing|Upgrading|Downgrading|Reinstalling).*:$/ { action = "install"; next }
+        /^Removing.*:$/ { action = "remove"; next }
+        !/^ / { action = "" }
+        action && /^ [^ ]/ { print action, $1 }' "$here/rehearsal" >"$here/transaction"
+    guard <"$here/transaction"
+}
+
+transact() {
+    rehearse "$@"
+    will_change
+    step "installing packages: $*"
+    # shellcheck disable=SC2086
+    patiently dnf $dnf_options --assumeyes install "$@" || finish failed
+}
+
+# shellcheck disable=SC2086
+reinstall() { patiently dnf $dnf_options --assumeyes reinstall "$@" || finish failed; }
+purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase; }
+
+versions_of() { dnf --quiet --assumeyes repoquery --qf '%{version}-%{release}\n' "$1" | grep . | sort -rV; }
+exactly() { echo "$1-$2"; }
+
+all_packages() { rpm -qa --qf '%{NAME} -\n'; }
+files_of() { rpm -q --qf '[%{FILEFLAGS:fflags} %{FILENAMES}\n]' "$@" | sed -n 's,^ /,/,p' | without_extras; }
+altered_files() { rpm --verify --nodeps --nomtime --noscripts "$@" 2>/dev/null | sed 's,^[^/]*,,' | without_extras; }
+owners() { xargs -rd '\n' rpm -qf --qf '%{NAME}\n' 2>/dev/null | grep -v ' ' | sort -u; }

@@ -1,0 +1,85 @@
+# shellcheck shell=sh
+# One function for each step on the compiler $gcc, with $cxx, of version $version.
+
+from_distribution() {
+    offer "${packages%% *}"
+    # shellcheck disable=SC2086 # package names are single words
+    install_packages $packages
+    # The packages are there, and their files are not.
+    if [ ! -x "$gcc" ] || [ ! -x "$cxx" ]; then
+        # shellcheck disable=SC2046
+        reinstall $(all_packages | cut -d ' ' -f 1 | grep -xE "($(echo "$packages" | sed 's/+/[+]/g; s/ /|/g'))(-x86-64-linux-gnu)?")
+    fi
+}
+
+from_conda() {
+    step "bringing gcc $version from conda-forge"
+    # The oldest system headers that are on offer, so that what it builds runs on this host.
+    conda_create "$prefix" "gxx_impl_linux-64=$version" 'sysroot_linux-64<=2.17'
+    begin_record
+    conda_finish "$prefix"
+    find "$prefix" ! -type d | end_record
+}
+
+# enrol GCC CXX PRIORITY: as one group, unless the administrator keeps g++ in a group of its own.
+enrol() {
+    if update-alternatives --query g++ >/dev/null 2>&1; then
+        update-alternatives --install /usr/bin/gcc gcc "$1" "$3"
+        [ ! -e "$2" ] || update-alternatives --install /usr/bin/g++ g++ "$2" "$3"
+    else
+        update-alternatives --install /usr/bin/gcc gcc "$1" "$3" --slave /usr/bin/g++ g++ "$2"
+    fi
+}
+
+# versioned COMMAND: the gcc-N or g++-N that /usr/bin/COMMAND is now.
+versioned() {
+    for _each in "/usr/bin/$1"-[0-9]*; do
+        [ "$(readlink -f "$_each")" != "$(readlink -f "/usr/bin/$1")" ] || { echo "$_each" && return; }
+    done
+    readlink -e "/usr/bin/$1" || true
+}
+
+# Registering switches nothing: the present choice is fixed first.
+register() {
+    will_change
+    present=$(versioned gcc) present_cxx=$(versioned g++)
+    if [ -n "$present" ] && [ -L /usr/bin/gcc ]; then
+        if ! update-alternatives --list gcc 2>/dev/null | grep -qxF "$present"; then
+            enrol "$present" "${present_cxx:-${present%gcc*}g++${present##*gcc}}" 50
+        fi
+        update-alternatives --set gcc "$present"
+        [ -z "$present_cxx" ] || update-alternatives --set g++ "$present_cxx" 2>/dev/null || true
+    fi
+    enrol "$gcc" "$cxx" 40
+}
+
+make_default() {
+    will_change
+    enrol "$gcc" "$cxx" 40
+    update-alternatives --force --set gcc "$gcc"
+    ! update-alternatives --query g++ >/dev/null 2>&1 || update-alternatives --force --set g++ "$cxx"
+    for pair in cc:gcc c++:g++; do
+        update-alternatives --force --install "/usr/bin/${pair%:*}" "${pair%:*}" "/usr/bin/${pair#*:}" 20
+        update-alternatives --force --set "${pair%:*}" "/usr/bin/${pair#*:}"
+    done
+}
+
+# DKMS 3 picks the kernel's compiler by itself. Earlier ones take `gcc` and `cc` from PATH, and source this file.
+steer_dkms() {
+    [ -x "/usr/bin/$kernel_gcc" ] || install_packages "$kernel_gcc"
+    will_change
+    mkdir -p "$records/kernel-gcc"
+    for command in gcc cc; do put_link "/usr/bin/$kernel_gcc" "$records/kernel-gcc/$command"; done
+    grep -q "^PATH=$records/kernel-gcc:" /etc/dkms/framework.conf && return
+    keep_copy /etc/dkms/framework.conf
+    # shellcheck disable=SC2016 # for DKMS to expand
+    printf '\n# BEGIN tfgpu kernel-gcc\nPATH=%s/kernel-gcc:$PATH\n# END tfgpu kernel-gcc\n' "$records" |
+        cat /etc/dkms/framework.conf - | put /etc/dkms/framework.conf
+}
+
+steer_nvcc() {
+    will_change
+    mkdir -p "$toolkit/nvvm/bin"
+    put_link "$gcc" "$toolkit/nvvm/bin/gcc"
+    put_link "$cxx" "$toolkit/nvvm/bin/g++"
+}

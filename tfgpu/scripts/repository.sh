@@ -1,0 +1,21 @@
+# shellcheck shell=sh
+# Leaves one entry for NVIDIA's network repository. `disable` lists those to take out: an address, a tab, a key.
+will_change
+if [ "$manager" = dnf ]; then
+    put "/etc/yum.repos.d/cuda-$repository.repo" <"$here/definition"
+    finish ok
+fi
+if [ -n "$artifact" ]; then
+    package=$(dpkg-deb --field "$artifact" Package) || refuse bad-artifact 'it is not a Debian package'
+    case $package in *keyring*) ;; *) refuse bad-artifact "it is $package, not cuda-keyring" ;; esac
+fi
+[ "$shield_driver" = no ] || keep_driver_out
+while IFS='	' read -r address key; do
+    edit_sources "ADDRESSES=$address" "KEY=$key"
+done <"$here/disable"
+if [ -n "$artifact" ]; then
+    step "installing $package"
+    patiently dpkg --force-confmiss --force-confnew --force-confask --install "$artifact" || finish failed
+    rm -f "$artifact"
+fi
+finish ok

@@ -1,0 +1,64 @@
+# shellcheck shell=sh
+# Installs CUDA $version at $prefix from the runfile $artifact, which unpacks under $scratch. Never its driver.
+if [ "$uid" = 0 ] && [ "$generation" = perl ]; then
+    perl -MFile::Copy -e 1 2>/dev/null || install_packages perl
+elif [ "$uid" = 0 ]; then
+    # Where it cannot be had, the installer says so itself.
+    ldconfig -p | grep -q 'libxml2\.so\.2 ' || { ready && [ -z "$(versions_of libxml2)" ]; } || install_packages libxml2
+fi
+# One that another user left crashes the installer.
+log=/tmp/cuda-installer.log
+rm -f "$log" 2>/dev/null || refuse installer-blocked "$log"
+
+# A new toolkit goes straight to its path. One that is there stays in use while its repair is installed beside it.
+staging=${prefix%/*}/.${prefix##*/}.tfgpu
+target=$prefix
+[ ! -e "$prefix" ] || target=$staging
+# What a killed job left.
+[ ! -s "$state/unpacking" ] || rm -rf "$(cat "$state/unpacking")"
+rm -rf "$staging"
+begin_record
+mkdir -p "$target"
+work=$(mktemp -d "$scratch/tfgpu.XXXXXX")
+echo "$work" >"$state/unpacking"
+save_link
+
+step "running the CUDA $version installer, toolkit only"
+cd "$work" || exit
+if [ "$generation" = perl ]; then
+    # The installer of 8.0 expects `.` on Perl's path, which 5.26 dropped.
+    [ "$version" != 8.0 ] || sh "$artifact" --tar mxvf ./InstallUtils.pm || true
+    set -- "--toolkitpath=$target"
+else
+    set -- "--installpath=$target" --no-man-page
+fi
+# With a DISPLAY it opens a terminal, and 10.1 crashes in some locales.
+env -u DISPLAY -u SUDO_USER LANG=C "TMPDIR=$work" "PERL5LIB=$work" \
+    sh "$artifact" --silent --toolkit --override "--tmpdir=$work" "$@" 7>&- 8>&- 9>&- && result=ok || result=failed
+cd / && rm -rf "$work" "$state/unpacking"
+restore_link
+
+found=$("$target/bin/nvcc" -V 2>/dev/null | sed -n 's/.* release \([0-9.]*\),.*/\1/p')
+if [ "$result" != ok ] || [ "$found" != "$version" ]; then
+    # It prints next to nothing; the cause is in its log.
+    find /var/log/cuda-installer.log "$log" -user "$uid" -newer "$here/job.sh" -exec tail -n 8 {} \; 2>/dev/null || true
+    rm -rf "$target"
+    [ -s "$records/$part.files" ] || drop_record
+    if [ "$result" = ok ] && [ -n "$found" ]; then refuse bad-artifact "it holds CUDA $found"; fi
+    finish failed
+fi
+open_up "$target"
+find "$target" ! -type d -printf "$prefix/%P\n" >"$here/paths"
+if [ "$target" = "$staging" ]; then
+    grep -rlsIF "$staging" "$staging" /etc/ld.so.conf.d | xargs -rd '\n' sed -i "s,$staging,$prefix,g"
+    find "$staging" -lname "$staging/*" | while IFS= read -r file; do
+        put_link "$prefix$(readlink "$file" | cut -c "$((${#staging} + 1))-")" "$file"
+    done
+    move_files "$staging" "$prefix"
+    rm -rf "$staging"
+    [ "$(readlink /usr/local/cuda)" != "$staging/" ] && [ "$(readlink /usr/local/cuda)" != "$staging" ] || point_link "$prefix"
+fi
+refresh_loader
+end_record <"$here/paths"
+rm -f "$artifact" "$here/paths"
+finish ok
