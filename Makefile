@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests of one file may share a host.
+PARALLEL := --numprocesses 2 --dist loadfile
 SHELL_FILES := .ci/run tests/tools/labhost tests/tools/simgpu/simgpu
 
 .PHONY: run test test-full lint bench
@@ -8,10 +10,10 @@ run: .venv/ready  ## provision this machine; pass pyinfra's options in ARGS
 	$(BIN)/pyinfra inventory.py deploys/tf_gpu.py -y $(ARGS)
 
 test: .venv/ready-dev host-tools
-	$(BIN)/pytest -m "not full" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not full" $(ARGS)
 
 test-full: .venv/ready-dev host-tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 bench: .venv/ready-dev host-tools
 	$(BIN)/python -m benchmarks.rerun
@@ -21,7 +23,7 @@ lint: .venv/ready-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/shellcheck $(SHELL_FILES) tests/tools/*.sh
+	$(BIN)/shellcheck $(SHELL_FILES) tests/tools/*.sh tests/nvidia/*.sh
 	# These are joined into one script before they run, so each uses variables that another sets.
 	$(BIN)/shellcheck --exclude=SC2034,SC2154 facts/probes/*.sh tfgpu/scripts/*.sh
 

@@ -34,8 +34,7 @@ class ToolkitCheck:
         newest = catalog.toolkits()[self.version].max_capability
         targets = sorted({min(card.capability, newest, key=parse).replace(".", "") for card in self.cards})
         flags = [f"-gencode=arch=compute_{n},code={kind}_{n}" for n in targets for kind in ("sm", "compute")]
-        seen, prefix = self.site.seen, self.location.prefix
-        if not any(found.path == prefix and found.gcc == self.gcc.path for found in seen.toolkits):
+        if self.location.is_distro or not gcc.is_default(self.site.seen, self.gcc):
             flags.append(f"-ccbin={cxx_of(self.gcc.path)}")
         return [*flags, f"-DWANTED_GCC={major(self.gcc.version)}"]
 

@@ -35,6 +35,7 @@ def explain(output: str) -> str | None:
             cause = f"Python was killed by {signal.Signals(status - 128).name}"
     # TensorFlow names the real cause only in its log.
     logged = re.findall(r"^(?:[EFW]\d{4} .*?\] |[\d :.-]+ [EFW] .*?\] |tfgpu: )(.*)$", output, re.MULTILINE)
+    logged = [*re.findall(r"Could not load dynamic library 'libcu.*", output), *logged]
     clues = [line for line in logged if re.search("(?i)cuda|cudnn|dlopen|ptx|librar|check failed", line)]
     clues = [line for line in clues if not re.search("Unable to register|TensorRT|libnvinfer", line)]
     stage = _said(output, "stage")

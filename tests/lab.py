@@ -11,6 +11,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 REPO = Path(__file__).resolve().parent.parent
 TOOLS = REPO / "tests" / "tools"
 PYINFRA = Path(sys.executable).with_name("pyinfra")
@@ -22,6 +24,11 @@ GTX_1080 = ("10de:1b80", "--name", "GeForce GTX 1080", "--cc", "6.1", "--driver"
 
 def sh(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+def full(*values):
+    """Parameters that only `make test-full` runs."""
+    return [pytest.param(value, marks=pytest.mark.full) for value in values]
 
 
 def obstacle():
@@ -50,6 +57,23 @@ class LabHost:
 
     def simgpu(self, *options):
         subprocess.run([TOOLS / "simgpu" / "simgpu", self.name, *options], check=True)
+
+    def install(self, packages):
+        self.sh(f"DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes --no-install-recommends {packages}")
+
+    def forget_debian(self):
+        """For a test that needs none of its packages: apt is then much faster."""
+        self.sh(": > /etc/apt/sources.list")
+
+    def call_itself(self, os_release):
+        self.sh("rm /etc/os-release")
+        self.write("/etc/os-release", os_release)
+
+    def become_rocky(self):
+        """Debian's dnf and rpm, with the one database for both that a real Rocky has."""
+        self.install("dnf rpm")
+        self.write("/etc/rpm/macros", "%_dbpath /var/lib/rpm\n")
+        self.call_itself('ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4\n')
 
     def become_wsl(self):
         """As WSL2 has it: no card on the bus, no module, and the driver of Windows in /usr/lib/wsl/lib."""

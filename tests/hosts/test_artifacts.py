@@ -1,10 +1,13 @@
 """Getting large files to hosts, and all that can go wrong on the way."""
 
 import os
+import re
+import time
+from pathlib import Path
 
 import pytest
 
-from tests.lab import RTX_4090
+from tests.lab import RTX_4090, full
 from tests.nvidia.downloads import supplied
 
 
@@ -14,7 +17,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def toolkit(artifact, download="controller"):
-    return f"cuda.toolkit(version='9.0', artifact={artifact}, download={download!r})"
+    return f"cuda.toolkit(name='CUDA', version='9.0', artifact={artifact}, download={download!r})"
 
 
 def padded(nvidia, folder, mib):
@@ -42,11 +45,11 @@ def test_one_download_serves_every_host_and_later_runs(new_host, controller, nvi
     assert controller.apply(hosts[2], text)
 
 
-@pytest.mark.parametrize("fetcher", ["controller", "apt-helper", "curl", "wget"])
+@pytest.mark.parametrize("fetcher", ["controller", "apt-helper", *full("curl", "wget")])
 def test_a_truncated_download_resumes_and_a_wrong_checksum_is_refused(new_host, controller, nvidia, server, fetcher):
     host, download = new_host(), "controller" if fetcher == "controller" else "host"
     if fetcher in ("curl", "wget"):
-        host.sh(f"apt-get -qq update; apt-get -qq install --yes --no-install-recommends {fetcher}")
+        host.install(f"{fetcher}")
     good = supplied(nvidia.runfile("9.0"), server)
     good["src"] += "?token=secret"
     said = controller.fail(host, toolkit({**good, "sha256": "f" * 64}, download))
@@ -81,7 +84,7 @@ def test_a_refusal_touches_nothing_and_stops_no_other_host(new_host, controller,
 
 def test_an_upload_that_is_cut_resumes(new_host, controller, nvidia, tmp_path):
     host = new_host()
-    text = toolkit(supplied(padded(nvidia, tmp_path, 300)))
+    text = toolkit(supplied(padded(nvidia, tmp_path, 150)))
     process = controller.start([host.entry()], controller.script(text), "-y")
     host.wait_for("find /opt/tfgpu/artifacts -name '*.part' -size +20M | grep -q .")
     host.sh("pkill -KILL -f '^sshd: lab'")
@@ -91,13 +94,16 @@ def test_an_upload_that_is_cut_resumes(new_host, controller, nvidia, tmp_path):
     assert run.status == 0 and ", from byte " in run.output, run.output
 
 
-@pytest.mark.parametrize("mib", [400, pytest.param(4096, marks=pytest.mark.full)])
+@pytest.mark.parametrize("mib", [250, pytest.param(4096, marks=pytest.mark.full)])
 def test_the_controller_stays_under_200_mb(new_host, controller, nvidia, server, tmp_path, mib):
     host = new_host()
     text = toolkit(supplied(padded(nvidia, tmp_path, mib), server))
-    with controller.start([host.entry()], controller.script(text), "-y") as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    print(f"peak resident memory: {usage.ru_maxrss // 1024} MiB")
-    assert status == 0, output
-    assert usage.ru_maxrss * 1024 < 200e6
+    process, peak = controller.start([host.entry()], controller.script(text), "-y"), 0
+    # getrusage would count this process's own memory, from before the exec.
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = int(found[1]) * 1024 if found else peak
+        time.sleep(0.05)
+    print(f"peak resident memory: {peak / 1e6:.0f} MB")
+    assert controller.finish(process).status == 0
+    assert 20e6 < peak < 200e6

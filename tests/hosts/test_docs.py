@@ -39,7 +39,7 @@ def test_the_environment_example(new_host, controller):
 @pytest.mark.full
 def test_make_run_on_a_fresh_machine(new_host, clone):
     host = new_host()
-    host.sh("apt-get -qq update; apt-get -qq install --yes --no-install-recommends make")
+    host.install("make")
     shutil.copytree(clone, host.path("/home/lab/tfgpu"), symlinks=True)
     host.sh("chown -R lab: /home/lab")
     run = "cd ~/tfgpu; PATH=/usr/bin:/bin make run 2>&1"

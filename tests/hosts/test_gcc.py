@@ -10,7 +10,7 @@ VERSIONS = "for c in gcc g++ cc c++; do $c -dumpversion; done"
 @pytest.fixture(scope="module")
 def host(can_start_hosts):
     with LabHost() as host:
-        host.sh("apt-get -qq update; apt-get -qq install --yes --no-install-recommends g++")
+        host.install("g++")
         yield host
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import ENV, GTX_1080, RTX_4090
+from tests.lab import ENV, GTX_1080, RTX_4090, full
 from tfgpu import catalog
 
 
@@ -23,10 +23,12 @@ def test_2_21_on_a_gtx_1080_gets_a_cudnn_with_code_for_it(new_host, controller):
     assert "nvidia-cudnn-cu12==9.10.2.21" in host.sh(f"{ENV}/bin/pip freeze").split()
 
 
+@pytest.mark.full
 def test_2_16_1_finds_its_wheels(new_host, controller):
     assert install(new_host(RTX_4090), controller, "2.16.1")["stack"]["cudnn"] == "8.9.7.29"
 
 
+@pytest.mark.full
 def test_2_10_1_gets_a_python_and_the_cu11_wheels_and_keeps_both_sound(new_host, controller):
     host = new_host(RTX_4090)
     stack = install(host, controller, "2.10.1")["stack"]
@@ -73,7 +75,7 @@ def test_other_debians(new_host, controller, suite, python):
     controller.deploy(host, require_gpu=False).expect("ok")
 
 
-@pytest.mark.parametrize("version", ["1.15.5", *(pytest.param(v, marks=pytest.mark.full) for v in ("1.5.0", "2.1.0"))])
+@pytest.mark.parametrize("version", ["1.15.5", *full("1.5.0", "2.1.0")])
 def test_old_releases_compute_on_a_cpu_with_no_python_at_all(new_host, controller, version):
     host = new_host()
     host.sh("rm /usr/bin/python3*")

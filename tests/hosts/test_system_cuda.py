@@ -41,14 +41,16 @@ def check_repairs(host, controller, settings, library=CUBLAS):
     check_converged(host, controller, settings)
 
 
+@pytest.mark.full
 class TestRunfile:
     """Every library is real."""
 
     @pytest.fixture(scope="class")
-    def host(self, nvidia, tmp_path_factory):
+    @classmethod
+    def host(cls, nvidia, tmp_path_factory):
         with LabHost(RTX_4090) as host, Server() as server:
             host.sh("echo 'Defaults umask=0077, umask_override' > /etc/sudoers.d/umask")
-            host.sh("apt-get -qq update && apt-get -qq install --yes --no-install-recommends gcc")
+            host.install("gcc")
             files = {"cuda": nvidia.runfile(whole=True), "cudnn": nvidia.cudnn_archive("8.9.7.29", whole=True)}
             host.server = server
             host.settings = {**STACK, "artifacts": {kind: supplied(file, server) for kind, file in files.items()}}
@@ -105,9 +107,10 @@ class TestRunfile:
         assert f"{PREFIX} lacks libcublas" in controller.deploy(host, **settings).error("refused", "cuda-unavailable")
 
 
+@pytest.mark.full
 def test_the_network_repository(new_host, controller, nvidia, server):
     host = new_host(RTX_4090)
-    host.sh("apt-get -qq update && apt-get -qq install --yes --no-install-recommends gcc")
+    host.install("gcc")
     # On Debian 12, NVIDIA's repository has cuDNN 9 alone.
     artifacts = {"cuda": nvidia.keyring(server), "cudnn": supplied(nvidia.cudnn_archive("8.9.7.29"))}
     settings = {**STACK, "cuda": "12.4", "artifacts": artifacts, "download": "host"}
@@ -122,7 +125,8 @@ def test_local_repositories_in_wsl(new_host, controller, nvidia, tmp_path):
     host.become_wsl()
     stray = deb(tmp_path, "libnvidia-compute-535", "535.1", {"usr/lib/x86_64-linux-gnu/libnvidia-opencl.so": ""})
     host.write("/root/stray.deb", stray.read_bytes())
-    host.sh("dpkg -i /root/stray.deb; apt-get -qq update; apt-get -qq install --yes --no-install-recommends gcc")
+    host.sh("dpkg -i /root/stray.deb")
+    host.install("gcc")
     artifacts = {"cuda": supplied(nvidia.local_toolkit()), "cudnn": supplied(nvidia.local_cudnn("8.9.7.29"))}
     settings = {**STACK, "artifacts": artifacts}
     entry = controller.deploy(host, **settings).expect("changed")
@@ -154,7 +158,8 @@ def test_debians_own_toolkit(new_host, controller, nvidia, tmp_path):
     )
     package = deb(tmp_path, "libcuda1", "1:535.261.03", {"usr/lib/nvidia/simulated": ""}, Provides=provides)
     host.write("/root/driver.deb", package.read_bytes())
-    host.sh("dpkg -i /root/driver.deb; apt-get -qq update; apt-get -qq install --yes --no-install-recommends gcc")
+    host.sh("dpkg -i /root/driver.deb")
+    host.install("gcc")
     assert controller.deploy(host, **settings).expect("changed")["stack"]["cuda"] == "11.8"
     assert host.gpus_listed() == 1
     check_converged(host, controller, settings)

@@ -38,13 +38,15 @@ def test_both_generations_side_by_side_and_the_link(new_host, controller, nvidia
     assert host.sh("readlink -f /usr/local/cuda; ls -d /usr/local/cuda-12*", check=False) == "/usr/local/cuda-11.8"
 
 
-def test_a_folder_proves_nothing(new_host, controller, nvidia):
+def test_a_folder_proves_nothing_and_what_the_installer_needs_is_brought(new_host, controller, nvidia):
     host = new_host()
+    host.sh("dpkg --purge libxml2; rm /var/lib/apt/lists/*_*")
     host.write("/usr/local/cuda-11.8/lib64/notes.txt", "someone's")
     assert controller.apply(host, runfile(nvidia, "11.8"))
     assert host.sh("cd /usr/local/cuda; bin/nvcc -V >/dev/null; cat lib64/notes.txt") == "someone's"
 
 
+@pytest.mark.full
 def test_without_root_all_goes_in_the_users_own_folder(new_host, controller, nvidia):
     host = new_host(RTX_4090)
     prefix = "/home/lab/.local/share/tfgpu/cuda/12.4"
@@ -110,6 +112,7 @@ def from_repository(nvidia, server):
 
 def test_a_held_apt_lock_is_waited_for(new_host, controller, from_repository):
     host = new_host()
+    host.forget_debian()
     lock = "fcntl.lockf(file := open('/var/lib/dpkg/lock-frontend', 'w'), fcntl.LOCK_EX)"
     hold = f"import fcntl; {lock}; print(flush=True); input()"
     with subprocess.Popen(host.command(f'python3 -c "{hold}"'), stdin=-1, stdout=-1) as holder:
@@ -123,6 +126,7 @@ def test_a_held_apt_lock_is_waited_for(new_host, controller, from_repository):
 
 def test_packages_that_would_harm_the_host_are_refused_and_broken_ones_mended(new_host, controller, from_repository):
     host = new_host()
+    host.forget_debian()
     assert "would install or change a Linux driver: cuda-drivers" in controller.fail(host, from_repository("12.5"))
     assert "would remove kmod" in controller.fail(host, from_repository("12.6"))
     assert "Unable to locate package cuda-toolkit-12-8" in controller.fail(host, from_repository("12.8"))
@@ -151,6 +155,7 @@ def test_the_retired_key_and_a_second_entry(
     new_host, controller, nvidia, server, from_repository, name, entry, with_keyring
 ):
     host = new_host()
+    host.forget_debian()
     text = entry.format(server.url(nvidia.repository()))
     host.write(f"/etc/apt/sources.list.d/{name}", text)
     if with_keyring:
@@ -168,8 +173,7 @@ def test_dnf(new_host, controller, nvidia, server):
     """Real dnf and rpm, on a Debian that calls itself Rocky."""
     host = new_host()
     address = server.url(nvidia.rpm_repository())
-    host.sh("apt-get -qq update; apt-get -qq install --yes --no-install-recommends dnf; rm /etc/os-release")
-    host.write("/etc/os-release", 'ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4\n')
+    host.become_rocky()
     host.write(
         "/etc/yum.repos.d/cuda.repo", f"[cuda]\nname=c\nbaseurl={address}\ngpgcheck=1\ngpgkey={address}/key.pub\n"
     )

@@ -23,7 +23,7 @@ def host(can_start_hosts, tmp_path_factory):
 
 
 def generations(host):
-    return host.sh("ls /opt/tfgpu/generations/tf").split()
+    return host.sh("cd /opt/tfgpu/generations/tf; ls -d [0-9]*").split()
 
 
 def test_a_host_without_a_gpu_computes_and_says_so(host):

@@ -80,7 +80,7 @@ def toolkit_12_4(compiler, tree, whole):
     """With `whole`, the maths libraries are real too: 1.3 GB."""
     linked_copy(compiler, tree)
     if not whole:
-        for name in WHEELS:
+        for name in (*WHEELS, "libcublasLt.so.12"):
             empty_library(tree / ("extras/CUPTI/lib64" if "cupti" in name else "lib64") / name)
         return tree
     for library in _wheels(tree / "wheels", *WHEELS.values()).glob("*/lib/lib*"):

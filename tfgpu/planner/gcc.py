@@ -105,8 +105,17 @@ def of_kernel(seen: Observation) -> str:
     return f"gcc-{built_with if stock is None or built_with in stock.gccs else stock.gcc}"
 
 
+def is_default(seen: Observation, gcc: Gcc) -> bool:
+    """Whether it is, or once installed will be, /usr/bin/gcc.
+
+    If not, nvcc needs -ccbin, links or no links: it still asks the gcc on PATH for its version.
+    """
+    default = next((each for each in seen.compilers if each.path == "/usr/bin/gcc"), None)
+    return _name(default.version) == gcc.version if default else gcc.path.startswith("/usr/bin/")
+
+
 def can_link(seen: Observation, location: Location) -> bool:
-    """nvcc looks in nvvm/bin before PATH, so links there steer it and nothing else."""
+    """nvcc compiles with a gcc in its nvvm/bin before any on PATH, so links there steer it and nothing else."""
     found = next((toolkit for toolkit in seen.toolkits if toolkit.path == location.prefix), None)
     return not location.is_distro and (found is None or found.writable)
 

@@ -43,12 +43,14 @@ class SystemCuda:
         }
 
 
-def entry(seen: Observation, location: Location, compiler: gcc.Gcc, cudnn_folder: str | None) -> profile.Entry:
+def entry(
+    seen: Observation, location: Location, compiler: gcc.Gcc, cudnn_folder: str, gcc_default: bool
+) -> profile.Entry:
     """Folders that the system searches anyway are left out: first on a path, they would hide the user's."""
-    libraries = [cudnn_folder or "/usr/lib", *location.library_folders]
+    libraries = [cudnn_folder, *location.library_folders]
     libraries = [folder for folder in dict.fromkeys(libraries) if not folder.startswith("/usr/lib")]
     variables = {"CUDA_HOME": location.home}
-    if not gcc.can_link(seen, location):
+    if location.is_distro or not (gcc_default or gcc.is_default(seen, compiler)):
         variables["NVCC_PREPEND_FLAGS"] = f"-ccbin {cxx_of(compiler.path)}"  # nvcc reads it from 11.5
     in_wsl = (wsl.FOLDER,) if seen.system.wsl else ()
     return profile.Entry(
@@ -97,7 +99,7 @@ def plan(seen: Observation, settings: Settings, solution: Solution) -> SystemCud
         supplied,
         f"{name} needs cuDNN {release.cudnn_min}, with code for every card",
     )
-    shell = entry(seen, location, compiler, library.folder)
+    shell = entry(seen, location, compiler, library.folder, settings.gcc_default)
     changes = [
         *tools.changes,
         compiler.install,

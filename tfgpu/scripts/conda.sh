@@ -5,9 +5,10 @@ conda_create() {
     work=$state/conda
     rm -rf "$work"
     mkdir -p "$work" "${_prefix%/*}"
-    # The host's .condarc is read for its mirrors and proxy; its caches and its list of environments are left alone.
-    printf 'register_envs: false\n' >"$work/.mambarc"
-    if ! CONDA_PKGS_DIRS=$work/pkgs XDG_CACHE_HOME=$work/cache "$micromamba" create --yes --quiet --root-prefix "$work" \
+    # The account's settings are read for their mirrors and proxy; its caches and its list of environments are left alone.
+    for _file in .condarc .mambarc .netrc; do [ ! -f "$HOME/$_file" ] || ln -s "$HOME/$_file" "$work/$_file"; done
+    if ! env HOME="$work" CONDA_PKGS_DIRS="$work/pkgs" XDG_CACHE_HOME="$work/cache" XDG_CONFIG_HOME="${XDG_CONFIG_HOME:-$HOME/.config}" \
+        "$micromamba" create --yes --quiet --root-prefix "$work" \
         --prefix "$work/new" --relocate-prefix "$_prefix" --override-channels --channel conda-forge --no-pyc "$@"; then
         rm -rf "$work"
         finish conda-failed

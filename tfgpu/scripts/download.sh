@@ -12,7 +12,7 @@ fetch() {
     elif command -v wget >/dev/null; then
         wget --no-verbose --continue --tries=1 --timeout=120 --output-document="$file.part" --input-file="$here/url"
     elif [ -x /usr/lib/apt/apt-helper ]; then
-        /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root download-file "$url" "$file.part"
+        /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root -o Acquire::Retries=0 download-file "$url" "$file.part"
     else
         finish no-downloader
     fi
