@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The tests of one file may share a host.
 PARALLEL := --numprocesses 2 --dist loadfile
-SHELL_FILES := .ci/run tests/tools/labhost tests/tools/simgpu/simgpu
+SHELL_FILES := .ci/run tests/tools/labhost tests/tools/labvm tests/tools/simgpu/simgpu
 
 .PHONY: run test test-full lint bench
 
@@ -12,7 +12,8 @@ run: .venv/ready  ## provision this machine; pass pyinfra's options in ARGS
 test: .venv/ready-dev host-tools
 	$(BIN)/pytest $(PARALLEL) -m "not full" $(ARGS)
 
-test-full: .venv/ready-dev host-tools
+test-full: .venv/ready-dev
+	tests/tools/install.sh vm
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 bench: .venv/ready-dev host-tools

@@ -1,15 +1,18 @@
 """Observe, plan, converge, verify, report."""
 
+import contextlib
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Any
 
 from pyinfra.api import deploy, operation
 
 from tfgpu import console, report
-from tfgpu.deploys import system_cuda
+from tfgpu.deploys import gather, system_cuda
+from tfgpu.findings import HostError
 from tfgpu.observation import Observation
-from tfgpu.operations import gcc, profile, tensorflow, wsl
-from tfgpu.planner import Plan, verification
+from tfgpu.operations import driver, gcc, profile, tensorflow, wsl
+from tfgpu.planner import Plan, driver_faults, verification
 from tfgpu.planner.profile import activation
 from tfgpu.runtime import closing, pyinfra_internals
 from tfgpu.runtime.session import Session, current
@@ -26,6 +29,8 @@ def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
         # So that a dry run tells of the receipt too.
         check = verification.check_for(seen, plan.cards, settings.verify)
         session.report.verification = verification.of_environment(seen, plan.cards, check)
+    if plan.driver.waits:
+        session.say(f"as the host is now: {plan.driver.waits.finding.message}")
     for change in plan.changes:
         session.say(console.describe(change))
     return settings, seen, plan
@@ -35,6 +40,11 @@ def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
 def _done() -> Generator[Any]:
     """Tells a host that got through every phase from one whose run was cut short."""
     session = current()
+    if (stack := session.report.stack) and session.driver_changed:
+        # The plan may have known only the branch, or older package lists.
+        with contextlib.suppress(HostError):
+            version = driver_faults.installed_version(session.observe_root("")[1])
+            session.report.stack = replace(stack, driver=version or stack.driver)
     session.finished = pyinfra_internals.is_executing(session.host.state)
     yield from ()
 
@@ -53,6 +63,21 @@ def install() -> None:
 
     # One list of phases, of which a host may skip some: pyinfra runs hosts on different branches one by one.
     path, on_system = settings.place.path, plan.system_cuda
+    if plan.driver.offer or (on_system and on_system.changes):
+        gather.gathered(name="Downloads", settings=settings)
+    if plan.solution.cuda and not seen.system.wsl:
+        driver.installed(
+            name="Driver",
+            version=settings.driver,
+            source=settings.driver_source,
+            flavour=settings.driver_flavour,
+            update=settings.driver_update,
+            reboot=settings.reboot,
+            minimum=plan.solution.cuda.toolkit.floor["linux"],
+            artifact=settings.supplied("driver"),
+            download=settings.download,
+            root=settings.root or None,
+        )
     if on_system:
         system_cuda.install(settings, on_system)
     if seen.system.wsl:

@@ -1,13 +1,16 @@
-"""The driver's three parts, which drift apart: the loaded module, the module on disk, the libraries."""
+"""The driver's parts, which drift apart: the loaded module, the module on disk, the libraries, the packages."""
 
 import re
+from collections.abc import Mapping
 
-from tfgpu.facts.probe import Answer, Probe
+from tfgpu import catalog, driver_records, scripts
+from tfgpu.driver_records import DriverPackage, Holder, KernelModule
+from tfgpu.facts.probe import Answer, Probe, UserProbe
 from tfgpu.facts.system import gcc_of
-from tfgpu.observation import KernelModule, Library
+from tfgpu.observation import Library
 
 
-def _version(text: str) -> str | None:
+def driver_version(text: str) -> str | None:
     match = re.search(r"(?<!\d)\d{3}(?:\.\d+){1,2}(?!\d)", text)
     return match[0] if match else None
 
@@ -15,7 +18,17 @@ def _version(text: str) -> str | None:
 def parse_banner(text: str) -> KernelModule:
     """/proc/driver/nvidia/version."""
     first, _, rest = text.partition("\n")
-    return KernelModule(_version(first), "open" if "Open Kernel Module" in first else "proprietary", gcc_of(rest))
+    return KernelModule(driver_version(first), "open" if "Open Kernel Module" in first else "proprietary", gcc_of(rest))
+
+
+def module_of(answer: Answer, release: str | None) -> KernelModule:
+    """What the probes' describe_module said of a kernel."""
+    info = dict(re.findall(r"^(\w+): *(.*)$", answer.text("module", release), re.MULTILINE))
+    if not info:
+        return KernelModule()
+    flavour = "open" if "GPL" in info.get("license", "") else "proprietary"
+    fresh = answer.first("fresh", release) is not None
+    return KernelModule(driver_version(info.get("version", "")), flavour, path=info.get("filename"), fresh=fresh)
 
 
 class LoadedModule(Probe[KernelModule]):
@@ -26,7 +39,7 @@ class LoadedModule(Probe[KernelModule]):
     def parse(self, answer: Answer) -> KernelModule:
         if banner := answer.text("banner"):
             return parse_banner(banner)
-        module = KernelModule(_version(answer.text("version")))
+        module = KernelModule(driver_version(answer.text("version")))
         if module.version is None and any(s.status not in ("0", "absent") for s in answer.sections):
             raise ValueError("the module's version is there, and cannot be read")
         return module
@@ -38,11 +51,7 @@ class ModuleOnDisk(Probe[KernelModule]):
     script = "disk_module"
 
     def parse(self, answer: Answer) -> KernelModule:
-        info = dict(re.findall(r"^(\w+): *(.*)$", answer.text("module"), re.MULTILINE))
-        if not info:
-            return KernelModule()
-        flavour = "open" if "GPL" in info.get("license", "") else "proprietary"
-        return KernelModule(_version(info.get("version", "")), flavour, path=info.get("filename"))
+        return module_of(answer, None)
 
 
 class DriverLibraries(Probe[tuple[Library, ...]]):
@@ -55,10 +64,62 @@ class DriverLibraries(Probe[tuple[Library, ...]]):
             Library(
                 section.key,
                 section.subject,
-                _version(section.subject.rpartition("/")[2]),
+                driver_version(section.subject.rpartition("/")[2]),
                 section.text.strip(),
                 cached=answer.first("uncached", section.subject) is None,
             )
             for section in answer.sections
             if section.key.startswith("lib")
+        )
+
+
+class DriverInstall(Probe[driver_records.DriverInstall]):
+    """How the driver came, its DKMS trees, a waiting patch, and what guards it."""
+
+    script = "driver_install"
+
+    def body(self, variables: Mapping[str, str]) -> str:
+        return scripts.assignments({"carriers": catalog.table("driver_packages")["carriers"]}) + super().body(variables)
+
+    def parse(self, answer: Answer) -> driver_records.DriverInstall:
+        packages = []
+        for line in answer.text("packages").splitlines():
+            name, version, state, *maker = line.split()
+            configured = state in ("installed", "triggers-pending", "triggers-awaited")
+            from_nvidia = bool(re.search(r"cudatools|@nvidia\.com|^NVIDIA", " ".join(maker)))
+            if not re.search("container|-docker|^nvidia-cuda-|cudnn", name):
+                packages.append(DriverPackage(name, driver_version(version), configured, from_nvidia))
+        runfile = answer.first("runfile")
+        return driver_records.DriverInstall(
+            packages=tuple(packages),
+            offered=tuple(filter(None, map(driver_version, answer.text("offered").split()))),
+            runfile=driver_version(runfile.text) or "unknown" if runfile else None,
+            dkms=answer.first("dkms") is not None,
+            sources=tuple(section.subject.rpartition("-")[2] for section in answer.all("source")),
+            orphans=tuple(section.subject for section in answer.all("orphan")),
+            build_error=next((section.text for section in answer.all("build-error") if section.text), None),
+            blocked=answer.first("blocked") is not None,
+            shielded=answer.first("shielded") is not None,
+            prime=answer.text("prime") or None,
+        )
+
+
+class Devices(UserProbe[driver_records.Devices]):
+    """Who has the cards open, whether CUDA starts for `user`, and what it needs to."""
+
+    script = "devices"
+
+    def parse(self, answer: Answer) -> driver_records.Devices:
+        holders: dict[int, Holder] = {}
+        for section in answer.all("holder"):
+            pid, (user, device, name) = int(section.subject), section.text.split(" ", 2)
+            holders[pid] = Holder(pid, user, name, (*(holders[pid].devices if pid in holders else ()), device))
+        cuinit = answer.text("cuinit")
+        return driver_records.Devices(
+            holders=tuple(holders.values()),
+            uvm_node=answer.first("uvm-node") is not None,
+            modprobe_helper=answer.first("helper") is not None,
+            cuinit=int(cuinit) if cuinit.isdigit() else None,
+            nvswitch=answer.first("nvswitch") is not None,
+            fabric_manager=driver_version(answer.text("fabric-manager")),
         )

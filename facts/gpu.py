@@ -54,6 +54,7 @@ def parse_query(text: str) -> Smi:
                 uuid=row.get("uuid"),
                 memory_mib=int(memory) if memory else None,
                 mig=row["mig.mode.current"] == "Enabled" if "mig.mode.current" in row else None,
+                driver_model=row.get("driver_model.current"),
             )
         )
     return Smi(driver=driver, gpus=tuple(gpus))
@@ -91,6 +92,7 @@ class NvidiaSmi(Probe[Smi]):
     """The driver and the cards that nvidia-smi reports, or the way in which it fails."""
 
     script = "smi"
+    seconds = 25
 
     def parse(self, answer: Answer) -> Smi:
         (query,) = answer.all("query")
@@ -102,7 +104,11 @@ class NvidiaSmi(Probe[Smi]):
             return parse_query(query.text)
         banner = answer.first("banner")
         message = query.text.strip().partition("\n")[0] or f"it ends with status {query.status}"
-        return replace(parse_banner(banner.text if banner else ""), error=parse_failure(query.text), message=message)
+        failed = replace(parse_banner(banner.text if banner else ""), error=parse_failure(query.text), message=message)
+        if "," not in answer.text("windows"):
+            return failed
+        windows = parse_query(answer.text("windows"))
+        return replace(failed, driver=windows.driver, in_windows=windows.gpus or ())
 
 
 class GpuJobs(Probe[tuple[GpuJob, ...]]):

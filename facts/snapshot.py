@@ -5,6 +5,7 @@ from typing import Any
 
 from tfgpu import observation
 from tfgpu.facts import (
+    boot,
     cuda,
     cudnn,
     disk,
@@ -40,6 +41,9 @@ PROBES: dict[str, probe.Probe[Any]] = {
     "installed": installed.Installed(),
     "alternatives": gcc.Alternatives(),
     "package_manager": packages.PackageManager(),
+    "boot": boot.Boot(),
+    "driver": driver.DriverInstall(),
+    "devices": driver.Devices(),
     "disk": disk.Disk(),
     "profiles": profile.ProfileEntries(),
 }

@@ -136,7 +136,8 @@ class Converger:
             "lock": hashlib.sha256(lock.encode()).hexdigest(),
             "libraries": plan.system_cuda and plan.system_cuda.libraries,
         }
-        check = _verification.Run(seen, plan.cards, self.settings.verify, plan.stack.tensorflow)
+        level = self.settings.verify if self.session.can_verify else "off"
+        check = _verification.Run(seen, plan.cards, level, plan.stack.tensorflow)
         replaces = seen.environment.generation is not None
         variables = {
             **self._variables(plan),

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tfgpu import catalog, scripts
+from tfgpu import scripts
 from tfgpu.artifacts import Artifact
 from tfgpu.findings import Change, Failure, HostError, Refusal
 from tfgpu.layout import FORMAT, Place
 from tfgpu.observation import Managed, Observation
 from tfgpu.planner import environment, hardware, room
-from tfgpu.runtime import jobs, transfer
+from tfgpu.runtime import jobs, packages, transfer
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 
@@ -64,6 +64,23 @@ def _explain(result: jobs.Result, what: str, artifact: Artifact | None) -> HostE
         case "installer-blocked":
             message = f"NVIDIA's installer cannot run while {detail} belongs to another user."
             return Refusal("path-taken", message, "Have it removed.")
+        case "kernel-headers-unavailable":
+            fix = "Update the kernel, reboot, and run again."
+            return Refusal("kernel-headers-unavailable", detail, fix)
+        case "other-branch":
+            message = f"The packages of {what} now lead to {detail}, which is another branch."
+            return Refusal("driver-unavailable", message, "Set tfgpu_driver to the branch that you want.")
+        case "module-build-failed":
+            return jobs.disk_full(result, "The module could not be built") or Failure(
+                "module-build-failed",
+                f"The kernel module of {what} did not build:\n{detail or result.last_words(4)}",
+                "The driver is as it was before. Try another tfgpu_driver or tfgpu_driver_flavour, or an older kernel.",
+            )
+        case "rollback-failed":
+            message = f"Installing {what} failed, and so did putting back what was there. {detail}"
+            return Failure("rollback-failed", message, f"Run again. The log is {result.log_path} on the host.")
+        case "not-loaded":
+            return Failure("driver-not-loaded", detail or "modprobe or rmmod hangs.", "Reboot, and run again.")
         case "bad-artifact" if artifact:
             message = f"{artifact.filename} is not {artifact.what}: {detail}."
             return Refusal("bad-artifact", message, f"Give the right file as {artifact.kind} in tfgpu_artifacts.")
@@ -106,17 +123,9 @@ class Site:
         scratch = room.scratch(artifact.what, rooms, needs, among, unpacks * mib) if unpacks else ""
         return {"artifact": path, "scratch": scratch}
 
-    def _package_variables(self) -> dict[str, object]:
-        stock, names = catalog.stock_of(self.seen.system), catalog.table("packages")
-        components = names["components"]
-        return {
-            "manager": stock.manager if stock else "apt",
-            "components": stock and (components.get(stock.name) or components.get(stock.name.partition(":")[0], "")),
-            "driver_patterns": " ".join(names["driver"]),
-            "driver_pin": names["driver_pin"],
-            # A host that has NVIDIA's repository may have its driver from there.
-            "shield_driver": not self.seen.package_manager.repositories,
-        }
+    @property
+    def manager(self) -> str:
+        return packages.manager(self.seen)
 
     def run(
         self,
@@ -130,12 +139,12 @@ class Site:
         """Run `script` with the package manager at hand. `part` is the record that it keeps."""
         self.check_root()
         session = self.session
-        given = {**self._package_variables(), "what": what, "artifact": "", "part": part and part.name, **variables}
+        given = {**packages.variables(self.seen), "what": what, "artifact": "", "part": part and part.name, **variables}
         sent = {"sources.awk": scripts.read("sources.awk"), **(files or {})}
         if part:
             fields = ("component", "version", "source", "folder", "toolkit")
             sent["record"] = json.dumps({"format": FORMAT, **{key: getattr(part, key) for key in fields}}) + "\n"
-        prelude = scripts.join("proxy.sh", "records.sh", f"{given['manager']}.sh", "packages.sh")
+        prelude = scripts.join("proxy.sh", "records.sh", f"{self.manager}.sh", "packages.sh")
         try:
             result = jobs.run(session, self.place, self.seen, prelude + script, given, sent)
         finally:

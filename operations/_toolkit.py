@@ -19,7 +19,7 @@ def receive(site: Site, plan: ToolkitPlan) -> dict[str, str]:
     return site.receive(plan.artifact, {"/var": 1, plan.location.prefix: 2})
 
 
-def _mend(site: Site, mending: repository.Mending) -> None:
+def mend_repository(site: Site, mending: repository.Mending) -> None:
     variables = {"repository": repository.name_for(site.seen), "shield_driver": mending.is_new}
     variables.update(site.receive(mending.keyring, {}) if mending.keyring else {})
     disable = "".join(f"{entry.address}\t{entry.key or ''}\n" for entry in mending.disable)
@@ -46,7 +46,7 @@ def _install(site: Site, plan: ToolkitPlan) -> None:
 
 def next_step(site: Site, plan: ToolkitPlan) -> Step | None:
     if plan.repository:
-        return plan.repository.change, functools.partial(_mend, site, plan.repository)
+        return plan.repository.change, functools.partial(mend_repository, site, plan.repository)
     if plan.install:
         return plan.install, functools.partial(_install, site, plan)
     if plan.link.change:

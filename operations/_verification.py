@@ -50,7 +50,7 @@ class Run:
         self.check = check = verification.check_for(seen, cards, level)
         self.user = seen.accounts.user
         xla = catalog.rule("xla_check", release)
-        argument = json.dumps({"level": level, "gpus": check.gpus, "busy": check.busy, "xla": xla})
+        argument = json.dumps({"level": level, "gpus": check.gpus, "busy": check.busy, "xla": xla, "ours": True})
         self.variables = {"user": self.user, "level": level, "check": argument}
         self.files = {"verify.py": scripts.read("verify.py")}
 

@@ -83,6 +83,8 @@ def verified(
         wanted = toolkits.named(settings.cuda)
         if settings.verify == "off":
             return "verification is off"
+        if not session.can_verify:
+            return "the driver does not work yet"
 
         def look() -> ToolkitCheck:
             session.observe(None, settings.user)

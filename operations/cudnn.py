@@ -76,7 +76,7 @@ def library(
             plan = cudnn.plan(site.seen, wanted, location, usual if source == "auto" else source, supplied, "")
             if plan.install:
                 return plan.install, functools.partial(_install, site, plan, for_cuda)
-            if exclusive and plan.stale:
+            if exclusive and plan.stale and session.can_verify:  # else the previous environment is still in use
                 return plan.removals[0], functools.partial(_remove, site, plan.stale[0])
             return None
 

@@ -64,6 +64,8 @@ def environment(
             )
         if plan.work is None and plan.solution.python.bring is None:
             return f"{seen.environment.path} has TensorFlow {plan.stack.tensorflow}, and every file is as installed"
+        if isinstance(plan.work, environments.Build) and seen.environment.generation and not session.can_verify:
+            return "the environment in use is replaced only by one that can be verified"
         return Converger(session, place, settings).run
 
     yield from steps(decide)
@@ -131,6 +133,8 @@ def verified(
             message = "tfgpu_verify is off, so nothing shows that this TensorFlow works."
             session.report.findings.append(Finding("not-verified", "info", message, ""))
             return "verification is off"
+        if not session.can_verify:
+            return "the driver does not work yet"
         verifier = _Verifier(session, Place.of(str(path)), settings)
         return verifier.settled() or (lambda: jobs.until_done(verifier.step))
 

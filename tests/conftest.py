@@ -5,6 +5,7 @@ import pytest
 
 from tests import lab
 from tests.nvidia.downloads import Downloads
+from tests.nvidia.drivers import Drivers
 from tests.nvidia.server import Server
 
 
@@ -65,3 +66,8 @@ def clone(tmp_path_factory):
     for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@localhost", "commit", "-m", "t"]):
         lab.sh("git", *command, cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def drivers(nvidia):
+    return Drivers(nvidia)

@@ -73,7 +73,7 @@ class LabHost:
         """Debian's dnf and rpm, with the one database for both that a real Rocky has."""
         self.install("dnf rpm")
         self.write("/etc/rpm/macros", "%_dbpath /var/lib/rpm\n")
-        self.call_itself('ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4\n')
+        self.call_itself('ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4\nPLATFORM_ID=platform:el9\n')
 
     def become_wsl(self):
         """As WSL2 has it: no card on the bus, no module, and the driver of Windows in /usr/lib/wsl/lib."""
@@ -86,12 +86,15 @@ class LabHost:
             for entry in (self.folder / folder).iterdir():
                 shutil.rmtree(entry)
 
-    def mount_small_disk(self, path, options):
-        """A tmpfs, mounted from outside, since the host's root may not. Call it again to change the options."""
+    def outside(self, script):
+        """For mounts, which the host's own root may not change."""
         pid = (self.folder / "pid").read_text().split()[0]
-        again = "remount," * (f" {path} tmpfs " in self.sh("cat /proc/mounts"))
-        script = f"mkdir -p {path}; mount -t tmpfs -o {again}{options} tmpfs {path}"
         subprocess.run(["nsenter", "--target", pid, "--mount", "--pid", "--root", "sh", "-ec", script], check=True)
+
+    def mount_small_disk(self, path, options):
+        """A tmpfs. Call it again to change the options."""
+        again = "remount," * (f" {path} tmpfs " in self.sh("cat /proc/mounts"))
+        self.outside(f"mkdir -p {path}; mount -t tmpfs -o {again}{options} tmpfs {path}")
 
     def command(self, script, user="root"):
         become = [] if user == "root" else ["runuser", "-u", user, "--", "env", "-i", f"HOME=/home/{user}"]
@@ -190,7 +193,7 @@ class Controller:
         return subprocess.Popen(command, cwd=self.cwd, text=True, start_new_session=True, **options)
 
     def finish(self, process):
-        output, _ = process.communicate(timeout=1200)
+        output, _ = process.communicate(timeout=3000)
         return Run(process.returncode, output, json.loads(self.report.read_text()) if self.report.exists() else {})
 
     def run(self, entries, *arguments):
@@ -202,7 +205,7 @@ class Controller:
     def script(self, text):
         """A deploy file that has every operation at hand."""
         file = self.folder / "deploy.py"
-        file.write_text(f"from tfgpu.operations import cuda, cudnn, gcc, profile, tensorflow, wsl\n{text}\n")
+        file.write_text(f"from tfgpu.operations import cuda, cudnn, driver, gcc, profile, tensorflow, wsl\n{text}\n")
         return file
 
     def apply(self, host, text, sudo=True):

@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from tests.lab import REPO
-from tfgpu.facts import cuda, cudnn, driver, gpu, probe, system
-from tfgpu.observation import Gpu, KernelModule
+from tfgpu.driver_records import KernelModule
+from tfgpu.facts import boot, cuda, cudnn, driver, gpu, probe, system
+from tfgpu.observation import Gpu
 from tfgpu.operations._verification import explain
 
 OUTPUTS = REPO.parent / "shared" / "cases" / "outputs"
@@ -44,6 +45,7 @@ PARSERS = {
     "nvidia-smi-failure": lambda text: {"error": gpu.parse_failure(text)},
     "proc-driver-nvidia-version": module,
     "proc-version": lambda text: {"wsl_generation": system.wsl_generation(text.split()[2]), "gcc": system.gcc_of(text)},
+    "mokutil-sb-state": lambda text: {"secure_boot": boot.parse_secure_boot(text)},
     "nvcc": lambda text: {"nvcc_version": cuda.parse_nvcc(text)},
     "cuda-version": lambda text: {"cuda": cuda.parse_version_file(text)},
     "cudnn-header": lambda text: {"cudnn": cudnn.parse_header(text)},

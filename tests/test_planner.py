@@ -4,34 +4,37 @@ import pytest
 
 from tests.stock import observe, plan, refusal
 from tfgpu import catalog
-from tfgpu.observation import Compiler, Gpu, GpuJob, Installation, KernelModule, Python, Smi, System
+from tfgpu.driver_records import KernelModule
+from tfgpu.observation import Compiler, Gpu, GpuJob, Installation, Python, Smi, System
 from tfgpu.planner import verification
 
 
 @pytest.mark.parametrize(
     "os, gpus, settings, expected",
     [
-        ("debian:12", ["RTX 4090"], {}, "2.22.0 3.11 12.5 wheels 9.10.2.21 None 580 open"),
-        ("debian:12", ["GTX 1080", "RTX 4090"], {}, "2.22.0 3.11 12.5 wheels 9.10.2.21 None 580 proprietary"),
+        ("debian:12", ["RTX 4090"], {}, "2.22.0 3.11 12.5 wheels 9.10.2.21 None 535 proprietary"),
+        ("ubuntu:24.04", ["RTX 4090"], {}, "2.22.0 3.12 12.5 wheels 9.10.2.21 None 580 open"),
+        ("debian:12", ["RTX 5090"], {}, "2.22.0 3.11 12.9 wheels 9.10.2.21 None 580 open"),
+        ("debian:12", ["GTX 1080", "RTX 4090"], {}, "2.22.0 3.11 12.5 wheels 9.10.2.21 None 535 proprietary"),
         ("ubuntu:24.04", ["GTX 980 Ti"], {}, "2.16.2 3.12 12.3 wheels 8.9.7.29 None 580 proprietary"),
         ("ubuntu:22.04", ["K80"], {}, "2.14.1 3.10 11.8 wheels 8.7.0.84 None 470 proprietary"),
         ("rocky:9", ["RTX 5090"], {}, "2.22.0 3.12 12.9 wheels 9.10.2.21 None 580 open"),
         ("ubuntu:16.04", ["GTX 1080"], {}, "2.20.0 3.12 12.5 wheels 9.10.2.21 None 580 proprietary"),
-        ("debian:13", ["H100"], {"tensorflow": "2.10"}, "2.10.1 3.10 11.8 wheels 8.6.0.163 None 580 open"),
-        ("debian:12", ["T4"], {"tensorflow": "2.1.0"}, "2.1.0 3.7 10.1 conda 7.6.5.32 None 580 open"),
-        ("debian:12", ["T4"], {"cuda": "12.3"}, "2.17.1 3.11 12.3 wheels 8.9.7.29 None 580 open"),
-        ("debian:12", ["T4"], {"cuda_source": "distro"}, "2.14.1 3.11 11.8 distro 8.7.0.84 11 580 open"),
+        ("debian:13", ["H100"], {"tensorflow": "2.10"}, "2.10.1 3.10 11.8 wheels 8.6.0.163 None 550 proprietary"),
+        ("debian:12", ["T4"], {"tensorflow": "2.1.0"}, "2.1.0 3.7 10.1 conda 7.6.5.32 None 535 proprietary"),
+        ("debian:12", ["T4"], {"cuda": "12.3"}, "2.17.1 3.11 12.3 wheels 8.9.7.29 None 535 proprietary"),
+        ("debian:12", ["T4"], {"cuda_source": "distro"}, "2.14.1 3.11 11.8 distro 8.7.0.84 11 535 proprietary"),
         (
             "debian:13",
             ["T4"],
             {"tensorflow": "2.14", "cuda_source": "runfile"},
-            "2.14.1 3.11 11.8 runfile 8.7.0.84 11 580 open",
+            "2.14.1 3.11 11.8 runfile 8.7.0.84 11 550 proprietary",
         ),
         (
             "debian:12",
             ["T4"],
             {"tensorflow": "2.11", "python": "3.7"},
-            "2.11.0 3.7 11.8 wheels 8.6.0.163 None 580 open",
+            "2.11.0 3.7 11.8 wheels 8.6.0.163 None 535 proprietary",
         ),
         (
             "debian:12",
@@ -86,8 +89,10 @@ def test_a_working_driver_is_kept_and_holds_the_release_back():
 
 
 def test_the_wrong_flavour_is_a_change_of_driver():
-    seen = replace(observe("RTX 5090", installed="570.144"), loaded_module=KernelModule("570.144", "proprietary"))
-    assert "needs the open kernel module" in plan(seen).changes[0].observed
+    seen = observe("RTX 5090", os="ubuntu:24.04", installed="570.144")
+    planned = plan(replace(seen, loaded_module=KernelModule("570.144", "proprietary")))
+    assert "needs the open kernel module, not the proprietary one" in planned.changes[0].observed
+    assert (planned.stack.driver, planned.stack.driver_flavour) == ("570", "open")
 
 
 def test_wsl_never_gets_a_linux_driver():

@@ -14,6 +14,7 @@ from packaging.version import Version as V
 
 from tests.stock import observe, plan
 from tfgpu import catalog
+from tfgpu.driver_records import KernelModule
 from tfgpu.findings import Refusal
 from tfgpu.observation import (
     Alternatives,
@@ -22,7 +23,6 @@ from tfgpu.observation import (
     Generation,
     Installation,
     Installed,
-    KernelModule,
     Library,
     Managed,
     Package,

@@ -2,7 +2,7 @@
 
 from tfgpu.findings import Change
 from tfgpu.planner import Stack
-from tfgpu.report import HostReport, redact
+from tfgpu.report import GOOD, HostReport, redact
 
 _ORDER = ("driver", "wsl", "cuda", "gcc", "cudnn", "docker", "python", "environment", "profile")
 
@@ -24,7 +24,7 @@ def _verified(host: HostReport) -> str:
     if passed is None:
         if host.status == "drift":
             return "after the changes"
-        return "NOT VERIFIED" if host.status == "failed" else "not run"
+        return "not run" if host.status in GOOD else "NOT VERIFIED"
     devices = f"{passed.gpus} GPU{'s' * (passed.gpus > 1)}" if passed.gpus else "the CPU only"
     done = f"computed on {devices}" if passed.level == "compute" else f"listed {devices}, computed nothing"
     return f"{done} (receipt of {passed.at})" if passed.reused else done

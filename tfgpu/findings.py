@@ -38,5 +38,13 @@ class Failure(HostError):
     """A step was tried, and did not work."""
 
 
+class Waiting(HostError):
+    """The rest waits for a reboot or for a GPU job. What can be done meanwhile is done."""
+
+    def __init__(self, status: Literal["reboot_required", "deferred"], code: str, message: str, fix: str) -> None:
+        super().__init__(code, message, fix)
+        self.status = status
+
+
 def not_built(step: str, fix: str) -> Refusal:
     return Refusal("not-built", f"This plan needs a step that tfgpu cannot do yet: {step}.", fix)

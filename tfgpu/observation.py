@@ -1,14 +1,11 @@
 """Plain records of what a host has. Facts make them, and the planner reads them."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-
-class Record:
-    def to_json(self: Any) -> dict[str, Any]:
-        """How `pyinfra HOST fact` prints a record."""
-        return asdict(self)
+from tfgpu.driver_records import Boot, Devices, DriverInstall, KernelModule, Offers
+from tfgpu.records import Record
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,7 @@ class Gpu(Record):
     uuid: str | None = None
     memory_mib: int | None = None
     mig: bool | None = None
+    driver_model: str | None = None  # in Windows: WDDM or TCC
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,7 @@ class Smi(Record):
     driver: str | None = None
     max_cuda: str | None = None
     gpus: tuple[Gpu, ...] | None = None
+    in_windows: tuple[Gpu, ...] = ()  # under WSL, when it failed: what nvidia-smi.exe lists
 
 
 @dataclass(frozen=True)
@@ -65,16 +64,6 @@ class GpuJob(Record):
     gpu_uuid: str
     pid: int
     name: str
-
-
-@dataclass(frozen=True)
-class KernelModule(Record):
-    """The nvidia module. `version` is None when there is none."""
-
-    version: str | None = None
-    flavour: str | None = None  # open or proprietary
-    gcc: str | None = None
-    path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -293,4 +282,8 @@ class Observation:
     installed: Installed = field(default_factory=Installed)
     alternatives: Alternatives = field(default_factory=Alternatives)
     package_manager: PackageManager = field(default_factory=PackageManager)
+    boot: Boot = field(default_factory=Boot)
+    driver: DriverInstall = field(default_factory=DriverInstall)
+    devices: Devices = field(default_factory=Devices)
+    offers: Offers | None = None  # None: the package manager has not been asked
     unreadable: Mapping[str, str] = field(default_factory=dict)

@@ -12,10 +12,11 @@ from typing import Any, Literal
 from tfgpu.findings import Change, Finding, HostError, Refusal
 from tfgpu.observation import Observation
 from tfgpu.planner import Plan, Stack
+from tfgpu.planner.hardware import Card
 from tfgpu.planner.verification import Verification
 
 FORMAT = 1
-Status = Literal["ok", "changed", "drift", "refused", "failed", "unreachable"]
+Status = Literal["ok", "changed", "drift", "reboot_required", "deferred", "refused", "failed", "unreachable"]
 GOOD = ("ok", "changed", "drift")
 _SEVERITIES = ("error", "warning", "info")
 
@@ -41,11 +42,14 @@ class HostReport:
     findings: list[Finding] = field(default_factory=list)
     verification: Verification | None = None
 
-    def take(self, seen: Observation, plan: Plan) -> None:
-        names = [card.name for card in plan.cards]
+    def describe(self, seen: Observation, cards: tuple[Card, ...]) -> None:
+        names = [card.name for card in cards]
         counted = [name if names.count(name) == 1 else f"{names.count(name)} x {name}" for name in dict.fromkeys(names)]
         system = f"{seen.system.id.capitalize()} {seen.system.version}{' in WSL' if seen.system.wsl else ''}"
         self.summary = ", ".join([*(counted or ["no NVIDIA GPU"]), system])
+
+    def take(self, seen: Observation, plan: Plan) -> None:
+        self.describe(seen, plan.cards)
         self.status = "drift" if plan.changes else "ok"
         self.stack = plan.stack
         self.changes = list(plan.changes)

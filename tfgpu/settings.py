@@ -179,6 +179,7 @@ class Settings:
     driver: str = _key(_DRIVER, "auto")
     driver_update: bool = _key(_flag, False)
     driver_source: str = _key(_choice("auto", "distro", "nvidia", "runfile"), "auto")
+    driver_flavour: str = _key(_choice("auto", "open", "proprietary"), "auto")
     reboot: bool = _key(_flag, False)
     cuda_source: str = _key(_CUDA_SOURCE, "auto")
     cuda: str = _key(_cuda, "auto")
@@ -225,6 +226,11 @@ class Settings:
 
     def artifact(self, kind: str) -> Artifact | None:
         return (self.artifacts or {}).get(kind)
+
+    def supplied(self, kind: str) -> dict[str, str] | None:
+        """As an operation's `artifact` argument."""
+        artifact = self.artifact(kind)
+        return artifact.as_setting() if artifact else None
 
     def with_artifact_names(self) -> "Settings":
         """Fill what is `auto` from the names of the supplied files, so that they are the ones planned for."""

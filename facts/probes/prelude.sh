@@ -58,3 +58,16 @@ origin() {
         echo unknown
     fi
 }
+
+# describe_module KERNEL: the nvidia module that it would load, and whether that was written since the boot.
+describe_module() {
+    command -v modinfo >/dev/null || return 0
+    # Debian renames the module after its package.
+    for _module in nvidia nvidia-current nvidia-current-open $(sed -n 's,^[^:]*/\(nvidia-tesla[-0-9]*\)\.ko.*,\1,p' "/lib/modules/$1/modules.dep" 2>/dev/null); do
+        _info=$(modinfo -k "$1" "$_module" 2>/dev/null | grep -E '^(filename|version|license):') || continue
+        say module "$1" "$_info"
+        _file=$(echo "$_info" | sed -n 's/^filename: *//p')
+        [ "$(stat -Lc %Z "$_file" 2>/dev/null || echo 0)" -lt "$(sed -n 's/^btime //p' /proc/stat)" ] || say fresh "$1"
+        return 0
+    done
+}

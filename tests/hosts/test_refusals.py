@@ -82,7 +82,7 @@ def test_no_gpu(new_host, controller):
 
 def test_a_card_that_cannot_be_used_never_falls_back_to_the_cpu(new_host, controller):
     host = new_host(pci=["10de:2684"])
-    assert "580" in refusal(host, controller, "not-built", require_gpu=False)
+    assert "580" in refusal(host, controller, "needs-root", require_gpu=False, sudo=False)
     refusal(host, controller, "driver-missing", require_gpu=False, driver="keep")
     host.simgpu("--driver", "550.107.02", "--loaded", "550.90.07")
     text = refusal(host, controller, "driver-library-mismatch", driver="keep")

@@ -17,6 +17,7 @@ def install(host, controller, version, **settings):
     return entry
 
 
+@pytest.mark.full
 def test_2_21_on_a_gtx_1080_gets_a_cudnn_with_code_for_it(new_host, controller):
     host = new_host(GTX_1080)
     install(host, controller, "2.21.0")

@@ -99,9 +99,9 @@ class Downloads:
         deb(folder, "cuda-toolkit-12-6", "12.6.3-1", Conflicts="kmod")
         return packages.apt_repository(folder, self.key())
 
-    def keyring(self, server):
+    def keyring(self, server, repository=None):
         """cuda-keyring, as a mirror of the repository would build it."""
-        address, key = server.url(self.repository()), "usr/share/keyrings/cuda-archive-keyring.gpg"
+        address, key = server.url(repository or self.repository()), "usr/share/keyrings/cuda-archive-keyring.gpg"
         files = {
             key: self.key().gpg("--export"),
             "etc/apt/sources.list.d/cuda-debian12-x86_64.list": f"deb [signed-by=/{key}] {address}/ /\n",

@@ -8,6 +8,8 @@ import tempfile
 from email.utils import formatdate
 from pathlib import Path
 
+import yaml
+
 from tests.nvidia.trees import linked_copy, write
 
 
@@ -25,7 +27,7 @@ class Key:
             subprocess.run(["gpgconf", "--homedir", self.home, "--kill", "gpg-agent"], check=True)
 
 
-def deb(folder, name, version, files=None, filename=None, postinst=None, **fields):
+def deb(folder, name, version, files=None, filename=None, postinst=None, prerm=None, **fields):
     """`files` maps a path to a text, to bytes, or to a file or folder to copy."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -39,21 +41,22 @@ def deb(folder, name, version, files=None, filename=None, postinst=None, **field
         control = {"Package": name, "Version": version, "Architecture": "amd64", "Maintainer": "tfgpu tests", **fields}
         write(tree / "DEBIAN/control", "".join(f"{k}: {v}\n" for k, v in control.items()) + "Description: a stand-in\n")
         write(tree / "DEBIAN/conffiles", "".join(f"/{path}\n" for path in files or () if path.startswith("etc/")))
-        if postinst:
-            write(tree / "DEBIAN/postinst", f"#!/bin/sh -e\n{postinst}\n", 0o755)
+        for hook, script in (("postinst", postinst), ("prerm", prerm)):
+            if script:
+                write(tree / "DEBIAN" / hook, f"#!/bin/sh -e\n{script}\n", 0o755)
         file = folder / (filename or f"{name}_{version}_amd64.deb")
         subprocess.run(["dpkg-deb", "-Znone", "--root-owner-group", "-b", tree, file], check=True, capture_output=True)
     return file
 
 
-def apt_repository(folder, key):
+def apt_repository(folder, key, origin="NVIDIA"):
     """Indexes and signs a flat repository, as NVIDIA's are."""
     index = subprocess.run(["dpkg-scanpackages", "-m", "."], cwd=folder, check=True, capture_output=True).stdout
     (folder / "Packages").write_bytes(index)
+    label = "NVIDIA CUDA" if origin == "NVIDIA" else origin
     listed = f" {hashlib.sha256(index).hexdigest()} {len(index)} Packages"
     write(
-        folder / "Release",
-        f"Origin: NVIDIA\nLabel: NVIDIA CUDA\nDate: {formatdate(0, usegmt=True)}\nSHA256:\n{listed}\n",
+        folder / "Release", f"Origin: {origin}\nLabel: {label}\nDate: {formatdate(0, usegmt=True)}\nSHA256:\n{listed}\n"
     )
     key.gpg("--clearsign", "--output", folder / "InRelease", folder / "Release")
     return folder
@@ -71,26 +74,43 @@ def local_repository(folder, name, filename, fill):
     return file
 
 
-def rpm(folder, name, version, release, files=None, requires=()):
-    """`files` maps a path to a folder to copy."""
+def rpm(folder, name, version, release, files=None, requires=(), **hooks):
+    """`files` maps a path to a folder to copy; `hooks` are scripts such as `post`."""
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         copies = [
             f"mkdir -p %{{buildroot}}/{to}; cp -a {tree}/. %{{buildroot}}/{to}" for to, tree in (files or {}).items()
         ]
         header = [f"Name: {name}", f"Version: {version}", f"Release: {release}", "Summary: a stand-in", "License: MIT"]
-        header += ["AutoReqProv: no", *(f"Requires: {each}" for each in requires)]
-        listed = [f"/{to}/*" for to in files or ()]
+        header += ["Vendor: NVIDIA", "AutoReqProv: no", *(f"Requires: {each}" for each in requires)]
+        listed = [f"/{to}/{each.name}" for to, tree in (files or {}).items() for each in tree.iterdir()]
+        # In Lua, because a shell script would need an rpm that provides /bin/sh.
+        listed += [
+            f"%{hook} -p <lua>\nos.execute([==[PATH=/usr/sbin:/usr/bin; {script}]==])" for hook, script in hooks.items()
+        ]
         write(Path(scratch) / "spec", "\n".join([*header, "%description", "%install", *copies, "%files", *listed, ""]))
         macros = [f"_topdir {scratch}", f"_rpmdir {folder}", "__os_install_post %nil", "_build_id_links none"]
         defines = [word for macro in macros for word in ("--define", macro)]
         subprocess.run(["rpmbuild", *defines, "-bb", f"{scratch}/spec"], check=True, capture_output=True)
 
 
-def dnf_repository(folder, key):
+def dnf_repository(folder, key, streams=None):
+    """`streams` maps each stream of the module nvidia-driver to its packages."""
     environment = {**os.environ, "GNUPGHOME": str(key.home)}
     sign = ["rpmsign", "--define", "_gpg_name tfgpu tests", "--define", f"__gpg {shutil.which('gpg')}", "--addsign"]
     subprocess.run([*sign, *folder.rglob("*.rpm")], env=environment, check=True, capture_output=True)
     (folder / "key.pub").write_bytes(key.gpg("--export", "--armor"))
+    if streams:
+        about = {
+            "name": "nvidia-driver",
+            "version": 1,
+            "context": "0",
+            "arch": "x86_64",
+            "license": {"module": ["MIT"]},
+        }
+        about.update(summary="a stand-in", description="a stand-in")
+        modules = [{**about, "stream": name, "artifacts": {"rpms": rpms}} for name, rpms in streams.items()]
+        documents = [{"document": "modulemd", "version": 2, "data": module} for module in modules]
+        write(folder / "modules.yaml", yaml.safe_dump_all(documents, sort_keys=False))
     subprocess.run(["createrepo_c", "--quiet", folder], check=True)
     return folder

@@ -139,7 +139,14 @@ def branches() -> tuple[Branch, ...]:
 def stocks() -> dict[str, Stock]:
     return {
         name: Stock(
-            name, row["python"], row["glibc"], row["gcc"], tuple(row["gccs"]), row.get("cuda"), tuple(row["repo"])
+            name,
+            row["python"],
+            row["glibc"],
+            row["gcc"],
+            tuple(row["gccs"]),
+            row.get("cuda"),
+            tuple(row["repo"]),
+            tuple(row["drivers"]) if "drivers" in row else None,
         )
         for name, row in table("systems")["systems"].items()
     }

@@ -85,6 +85,7 @@ class Stock:
     gccs: tuple[str, ...]
     cuda: str | None
     repo: tuple[str, ...]
+    drivers: tuple[str, ...] | None  # None: any branch
 
     @property
     def manager(self) -> str:

@@ -1,11 +1,23 @@
 """Observation + settings + catalog -> a stack and its changes, or a Refusal. Pure: no pyinfra, no host."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from tfgpu.artifacts import Artifact
 from tfgpu.findings import Change, Finding, Refusal
 from tfgpu.observation import Observation
 from tfgpu.planner import driver as drivers
-from tfgpu.planner import environment, hardware, profile, system, system_cuda, verification, wsl
+from tfgpu.planner import (
+    driver_offers,
+    driver_work,
+    environment,
+    hardware,
+    profile,
+    system,
+    system_cuda,
+    verification,
+    wsl,
+)
 from tfgpu.planner.hardware import Card
 from tfgpu.planner.solver import Solution, Solver
 from tfgpu.planner.system_cuda import SystemCuda
@@ -32,9 +44,11 @@ class Plan:
     changes: tuple[Change, ...]
     findings: tuple[Finding, ...]
     cards: tuple[Card, ...]
+    driver: drivers.Driver
     solution: Solution
     work: environment.Build | environment.Repair | None
     system_cuda: SystemCuda | None
+    artifacts: tuple[Artifact, ...]  # the files that the changes need
     blockers: tuple[Refusal, ...]  # why a real host must be refused all the same
 
 
@@ -81,26 +95,54 @@ def usable_cards(seen: Observation, settings: Settings) -> tuple[Card, ...]:
     verification.check_user(seen)
     cards = hardware.find_cards(seen, settings, [])
     if cards:
-        drivers.choose(seen, replace(settings, driver="keep"), cards)
+        next(driver_work.Planner(seen, replace(settings, driver="keep"), cards).candidates())
     return cards
 
 
-def plan(seen: Observation, settings: Settings) -> Plan:
-    """Raises Refusal. The plan of a converged host has no changes."""
+def _solve(
+    seen: Observation, settings: Settings, cards: tuple[Card, ...], candidates: Iterable[drivers.Driver]
+) -> tuple[drivers.Driver, Solution, list[Finding]]:
+    """With the first driver that is new enough for the stack."""
+    refusals = []
+    for driver in candidates:
+        environment.check_place(seen)
+        verification.check_user(seen)
+        findings = list(driver.findings)
+        try:
+            return driver, Solver(seen, settings, cards, driver).solve(findings), findings
+        except Refusal as refusal:
+            if refusal.finding.code != "driver-too-old":
+                raise
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _driver_artifacts(seen: Observation, settings: Settings, driver: drivers.Driver) -> list[Artifact]:
+    if driver.offer and driver.offer.source == "runfile":
+        return [driver_offers.runfile(settings, driver.offer.version)]
+    mending = driver_offers.mending(seen, settings) if any(s.kind == "repository" for s in driver.steps) else None
+    return [mending.keyring] if mending and mending.keyring else []
+
+
+def plan(seen: Observation, settings: Settings, expected: drivers.Driver | None = None) -> Plan:
+    """Raises Refusal. The plan of a converged host has no changes.
+
+    `expected` is the driver that the host will have after the reboot or the job that it waits for.
+    """
     findings: list[Finding] = []
     settings = settings.with_artifact_names()
     hardware.check_system(seen.system)
     system.check_method(seen, settings)
     any_vendor = settings.method == "directml"
     cards = () if any_vendor else hardware.find_cards(seen, settings, findings)
-    driver = drivers.choose(seen, settings, cards) if cards else drivers.Driver(None)
-    environment.check_place(seen)
-    verification.check_user(seen)
-    solution = Solver(seen, settings, cards, driver).solve(findings)
+    candidates: Iterable[drivers.Driver] = [expected or drivers.Driver(None)]
+    if cards and not expected:
+        candidates = driver_work.Planner(seen, settings, cards).candidates()
+    driver, solution, remarks = _solve(seen, settings, cards, candidates)
+    findings += remarks
 
-    system.check_driver(seen, driver)
     on_system = system_cuda.plan(seen, settings, solution)
-    changes = [change for change in (driver.change, wsl.loader_change(seen)) if change]
+    changes = [change for change in (*(step.change for step in driver.steps), wsl.loader_change(seen)) if change]
     changes += on_system.changes if on_system else system.changes(seen, settings, solution)
     findings += [*wsl.findings(seen), *(on_system.findings if on_system else ())]
     work = None
@@ -112,8 +154,10 @@ def plan(seen: Observation, settings: Settings) -> Plan:
     if seen.system.platform == "linux":
         entry = profile.activation(seen.environment.path, settings.activate)
         changes += [edit.change for edit in profile.plan(seen, entry, settings.profile)]
-    unchecked = (artifact.missing() for artifact in (on_system.artifacts if on_system else ()))
-    blockers = [each for each in (system.unbuilt(seen, settings, solution, driver), *unchecked) if each]
+    files = (*_driver_artifacts(seen, settings, driver), *(on_system.artifacts if on_system else ()))
+    blockers = tuple(filter(None, (system.unbuilt(seen, settings, solution), *(file.missing() for file in files))))
     warnings = _warnings(seen, solution, cards, driver)
     stack = _stack(seen, solution, driver, on_system)
-    return Plan(stack, tuple(changes), (*warnings, *findings), cards, solution, work, on_system, tuple(blockers))
+    return Plan(
+        stack, tuple(changes), (*warnings, *findings), cards, driver, solution, work, on_system, files, blockers
+    )

@@ -121,7 +121,7 @@ def _check_toolkit(release: Release, toolkit: Toolkit, seen: Observation, cards:
         raise Refusal("glibc-too-old", f"{runs_on} needs glibc {toolkit.glibc}; the host has {glibc}.", "")
 
 
-def _cudnn_problem(version: str, release: Release, cards: tuple[Card, ...]) -> str | None:
+def cudnn_problem(version: str, release: Release, cards: tuple[Card, ...]) -> str | None:
     needed = release.cudnn_min
     if release.exact_cudnn and minor(version) != needed:
         return f"TensorFlow {release.version} needs cuDNN {needed} exactly"
@@ -146,15 +146,15 @@ def _cudnn(
     release: Release, source: str, toolkit: Toolkit, seen: Observation, pin: str, cards: tuple[Card, ...]
 ) -> str:
     built = [c.version for c in catalog.cudnns() if c.serves(toolkit.version, as_wheel=source == "wheels")]
-    fit = [version for version in built if not _cudnn_problem(version, release, cards)]
+    fit = [version for version in built if not cudnn_problem(version, release, cards)]
     if not fit:
-        problem = _cudnn_problem(release.cudnn, release, cards) or "no cuDNN is built for it"
+        problem = cudnn_problem(release.cudnn, release, cards) or "no cuDNN is built for it"
         message = f"No cuDNN fits TensorFlow {release.version} on CUDA {toolkit.version}: {problem}."
         raise Refusal("cudnn-conflict", message, "")
     allowed = fit if pin == "auto" else newest_first(v for v in fit if starts_with(v, pin))
     if not allowed:
         asked = next(c.version for c in reversed(catalog.cudnns()) if starts_with(c.version, pin))
-        problem = _cudnn_problem(asked, release, cards) or f"{source} has none for CUDA {toolkit.version}"
+        problem = cudnn_problem(asked, release, cards) or f"{source} has none for CUDA {toolkit.version}"
         best = release.cudnn if release.cudnn in fit else fit[0]
         raise Refusal(
             "cudnn-conflict", f"tfgpu_cudnn is {pin}, but {problem}.", f'Set tfgpu_cudnn to "{best}" or to auto.'

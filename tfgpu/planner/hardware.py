@@ -51,7 +51,7 @@ def check_system(system: System) -> None:
 
 def _gpus(seen: Observation, findings: list[Finding]) -> list[Gpu]:
     """PCI finds the cards with no driver; nvidia-smi knows more of them, and is all that WSL has."""
-    listed = {gpu.slot: gpu for gpu in seen.smi.gpus or ()}
+    listed = {gpu.slot: gpu for gpu in seen.smi.gpus or seen.smi.in_windows}
     on_bus = []
     for gpu in seen.pci:
         if gpu.kernel_driver in ("vfio-pci", "pci-stub"):
@@ -95,10 +95,28 @@ def _no_gpu(system: System) -> Refusal:
     return Refusal("no-gpu", "No NVIDIA GPU is on the PCI bus.", f"Check the card and its power, or {cpu}")
 
 
+def _check_switches(seen: Observation, findings: list[Finding]) -> None:
+    """Settings outside the driver that hide a card. They are their owner's to change."""
+    smi = seen.smi
+    if seen.driver.prime == "intel" and not smi.gpus:
+        message = "The PRIME profile is intel, which switches the NVIDIA card off."
+        raise Refusal("prime-off", message, "Run `sudo prime-select on-demand`, and reboot.")
+    if tcc := next((gpu for gpu in smi.in_windows if gpu.driver_model == "TCC"), None):
+        raise Refusal(
+            "wsl-tcc",
+            f"In Windows, the {tcc.name} at {tcc.slot} is in TCC mode, which hides every card from WSL2.",
+            f"As an administrator in Windows, set it to WDDM with `nvidia-smi -i {tcc.slot} -dm 0`, and reboot.",
+        )
+    if smi.in_windows:
+        message = f"nvidia-smi fails in WSL2 ({smi.message}), and works in Windows, with driver {smi.driver}."
+        findings.append(Finding("wsl-smi-broken", "warning", message, "TensorFlow may work; else change that driver."))
+
+
 def find_cards(seen: Observation, settings: Settings, findings: list[Finding]) -> tuple[Card, ...]:
     """Every card that TensorFlow must work on. Empty for a host that gets CPU TensorFlow."""
     require(seen, "pci", "smi")
     system = seen.system
+    _check_switches(seen, findings)
     found = tuple(_card(gpu) for gpu in _gpus(seen, findings)) if system.wsl != 1 else ()
     if not found and system.wsl == 2 and seen.smi.error != "absent":
         raise Refusal(

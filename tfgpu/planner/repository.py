@@ -32,7 +32,7 @@ def _duplicates(entries: tuple[Repository, ...]) -> list[Repository]:
     return []
 
 
-def plan(seen: Observation, supplied: Artifact | None) -> Mending | None:
+def plan(seen: Observation, supplied: Artifact | None, kind: str = "cuda") -> Mending | None:
     """`supplied` is a keyring package to use in place of NVIDIA's, such as a mirror's."""
     data, name = catalog.table("downloads"), name_for(seen)
     address: str = data["repository"].format(repo=name)
@@ -43,7 +43,7 @@ def plan(seen: Observation, supplied: Artifact | None) -> Mending | None:
     # NVIDIA's repository for another release is not the one that is needed.
     entries = tuple(e for e in seen.package_manager.repositories if not is_nvidias(e) or f"/{name}/" in e.address)
     is_new = not seen.package_manager.repositories
-    add = Change("cuda", "no CUDA repository", f"add NVIDIA's {name} repository", "tfgpu_cuda_source is repo")
+    add = Change("cuda", "no CUDA repository", f"add NVIDIA's {name} repository", "the packages come from it")
     if name in data["rpm_keys"]:
         lines = [f"[cuda-{name}-x86_64]", f"name=cuda-{name}-x86_64", f"baseurl={address}", "enabled=1", "gpgcheck=1"]
         definition = "\n".join([*lines, f"gpgkey={address}{data['rpm_keys'][name]}", ""])
@@ -53,7 +53,7 @@ def plan(seen: Observation, supplied: Artifact | None) -> Mending | None:
         "src": address + data["keyring"],
         **({"sha256": data["keyrings"][name]} if name in data["keyrings"] else {}),
     }
-    keyring = artifacts.choose("cuda", f"the cuda-keyring package of {name}", supplied, known)
+    keyring = artifacts.choose(kind, f"the cuda-keyring package of {name}", supplied, known)
     if not entries:
         return Mending(add, keyring, is_new=is_new)
     if same := _duplicates(entries):

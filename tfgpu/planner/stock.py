@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from tfgpu import catalog
 from tfgpu.catalog import cards
+from tfgpu.driver_records import DriverInstall, DriverPackage, KernelModule
 from tfgpu.layout import SYSTEM_ROOT, Place
 from tfgpu.observation import (
     Accounts,
     Compiler,
     Environment,
     Gpu,
-    KernelModule,
     Library,
     Observation,
     PackageManager,
@@ -58,5 +58,6 @@ def observe(os: str, pci_ids: Sequence[str], place: Place, wsl: bool = False, dr
         pythons=(Python("/usr/bin/python3", stock.python, "system"),) if stock else (),
         # It is taken to be the distribution's.
         package_manager=PackageManager(driver_packages=("nvidia-driver",) if module.version else ()),
+        driver=DriverInstall((DriverPackage("libcuda1", driver),) if module.version else (), shielded=True),
         profiles=Profiles("~/.profile", user_rc="~/.bashrc"),
     )

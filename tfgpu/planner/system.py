@@ -1,11 +1,9 @@
 """The parts of a plan that have no module of their own yet, and which of a plan's steps cannot be run yet."""
 
-from tfgpu import catalog
 from tfgpu.findings import Change, Refusal, not_built
 from tfgpu.observation import Observation
 from tfgpu.planner import cuda as cudas
 from tfgpu.planner import gcc, python
-from tfgpu.planner.driver import Driver
 from tfgpu.planner.solver import Solution
 from tfgpu.settings import Settings
 from tfgpu.versions import parse
@@ -17,16 +15,6 @@ def check_method(seen: Observation, settings: Settings) -> None:
         raise Refusal("method-conflict", "DirectML runs on Windows and WSL2 only.", "Set tfgpu_method to wheel.")
     if settings.method == "docker" and windows:
         raise Refusal("method-conflict", "The docker method needs Linux or WSL2.", "Set tfgpu_method to wheel.")
-
-
-def check_driver(seen: Observation, driver: Driver) -> None:
-    if driver.change and seen.system.platform == "linux" and catalog.stock_of(seen.system) is None:
-        raise Refusal(
-            "unsupported-system",
-            f"The driver needs work ({driver.change.observed}), and tfgpu leaves the system of "
-            f"{seen.system.id} {seen.system.version} alone.",
-            f"Install driver {driver.change.wanted} with the system's own tools, and run again.",
-        )
 
 
 def changes(seen: Observation, settings: Settings, solution: Solution) -> list[Change]:
@@ -53,28 +41,22 @@ def changes(seen: Observation, settings: Settings, solution: Solution) -> list[C
     return found
 
 
-def unbuilt(seen: Observation, settings: Settings, solution: Solution, driver: Driver) -> Refusal | None:
+def unbuilt(seen: Observation, settings: Settings, solution: Solution) -> Refusal | None:
     """The first step of a sound plan for which there is no operation."""
     if seen.system.platform == "windows":
         return windows_not_built()
     if settings.method != "wheel":
         return not_built(f"the {settings.method} method", "Set tfgpu_method to wheel.")
-    if driver.change:
-        return not_built(
-            f"installing or repairing the NVIDIA driver ({driver.change.observed})",
-            f"Get driver {driver.change.wanted} working with the system's own tools, and run again.",
-        )
     if solution.cuda and solution.cuda.source == "conda":
         return not_built(
             f"CUDA {solution.cuda.toolkit.version} and cuDNN {solution.cuda.cudnn} from conda",
             "Set tfgpu_cuda_source to runfile, or use TensorFlow 2.5 or later.",
         )
-    for kind in ("driver", "tensorflow"):
-        if settings.artifact(kind):
-            return not_built(f"a supplied {kind} file", f"Leave {kind} out of tfgpu_artifacts.")
+    if settings.artifact("tensorflow"):
+        return not_built("a supplied TensorFlow wheel", "Leave tensorflow out of tfgpu_artifacts.")
     if parse(solution.python.version) < parse(python.OLDEST_FOR_UV):
         return not_built(f"installing into Python {solution.python.version}", "Set tfgpu_python to a later version.")
-    ignored = ("driver_update", "conda_channel", "kernels", "source")
+    ignored = ("conda_channel", "kernels", "source")
     for key in (*ignored, "tcc", "wsl_distro", "environments", "canary", "offline"):
         if getattr(settings, key):
             return not_built(f"tfgpu_{key}", f"Leave tfgpu_{key} out.")

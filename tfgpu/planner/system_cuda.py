@@ -1,6 +1,6 @@
 """A toolkit on the system, with its cuDNN, its gcc and its profile entry, as one plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfgpu.artifacts import Artifact
 from tfgpu.findings import Change, Finding
@@ -80,6 +80,11 @@ def other_toolkit_lines(seen: Observation, planned: Location, owns_link: bool = 
             fix = "The line is left as it is; remove it if it is not needed."
             findings.append(Finding("profile-other-cuda", "warning", message, fix))
     return findings
+
+
+def missing_folders(seen: Observation) -> list[Finding]:
+    """The same, where no toolkit is planned."""
+    return other_toolkit_lines(replace(seen, toolkits=()), Location("", "/usr"))
 
 
 def plan(seen: Observation, settings: Settings, solution: Solution) -> SystemCuda | None:

@@ -26,7 +26,9 @@ def _final(host: Host, connected: bool, session: Session | None) -> HostReport:
     if session and session.stopped:
         return entry
     executed = pyinfra_internals.is_executing(host.state)
-    if pyinfra_internals.has_failed(host):
+    if session and session.waiting and session.finished:
+        entry.status = session.waiting[0].status
+    elif pyinfra_internals.has_failed(host):
         entry.stop(Failure("step-failed", "An operation that is not tfgpu's failed.", "See pyinfra's output above."))
     elif session is None or entry.stack is None or (executed and not session.finished):
         entry.stop(shell.interrupted())

@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import gevent
 import pyinfra
 from pyinfra.api import Host, State
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
+from pyinfra.connectors.util import clear_askpass_cache
 from pyinfra.context import ctx_host
 
 
@@ -114,3 +116,19 @@ def send_at_once(host: Host) -> None:
 def is_connected(host: Host) -> bool:
     transport = _transport(host)
     return transport is None or bool(transport.is_active())
+
+
+def drop_connection(host: Host) -> None:
+    """`Host.disconnect` would run a command on a host that is going down."""
+    clear_askpass_cache(host)
+    with contextlib.suppress(Exception):
+        host.connector.client.close()  # type: ignore[attr-defined]
+    host.connected = False
+
+
+def reconnect(host: Host) -> bool:
+    # A host that is starting up may answer with anything, or not at all.
+    with contextlib.suppress(Exception), gevent.Timeout(120, False):
+        host.connect(show_errors=False)
+    send_at_once(host)
+    return bool(host.connected)

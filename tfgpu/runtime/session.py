@@ -4,24 +4,29 @@ import functools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from pyinfra import logger
 from pyinfra.api import FunctionCommand, Host, State
 
-from tfgpu import planner
+from tfgpu import catalog, planner
+from tfgpu.driver_records import Offers
 from tfgpu.facts.snapshot import Snapshot
-from tfgpu.findings import Failure, HostError, Refusal
+from tfgpu.findings import Failure, HostError, Refusal, Waiting
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
+from tfgpu.planner import driver_faults
+from tfgpu.planner.driver import Driver
 from tfgpu.planner.system import windows_not_built
 from tfgpu.planner.verification import Verification
 from tfgpu.report import HostReport, redact
-from tfgpu.runtime import pyinfra_internals, shell
+from tfgpu.runtime import packages, pyinfra_internals, shell
 from tfgpu.settings import Settings
 from tfgpu.versions import is_version
 
+T = TypeVar("T")
 _IDENTITY = ("_sudo", "_sudo_user", "_su_user", "_doas", "_doas_user", "_dzdo", "_dzdo_user")
 
 
@@ -35,6 +40,9 @@ class Session:
         self.verified: dict[str, Verification] = {}  # by environment, what passed in this run
         self.resolved: dict[object, tuple[str, str]] = {}  # by what was asked of the index, its answer
         self.delivered: dict[str, int] = {}  # the artifacts that were checked on the host, and their MiB
+        self.offers: Offers | None = None
+        self.waiting: tuple[Waiting, Driver] | None = None  # and the driver that it waits for
+        self.rebooted = self.driver_changed = False
         self._snapshot = Snapshot(lambda script, seconds: shell.run(host, script, seconds))
         self._taken: object = None
         self._asked = Place("tf").variables
@@ -70,10 +78,39 @@ class Session:
 
     def plan(self, place: Place, settings: Settings) -> tuple[Observation, planner.Plan]:
         seen = self.observe(place, settings.user, settings.python)
-        plan = planner.plan(seen, settings)
+        expected = self.waiting[1] if self.waiting else None
+        plan = self.with_offers(seen, lambda seen: planner.plan(seen, settings, expected), lambda plan: plan.driver)
         if plan.blockers:
             raise plan.blockers[0]
         return seen, plan
+
+    def with_offers(self, seen: Observation, plan: Callable[[Observation], T], driver: Callable[[T], Driver]) -> T:
+        """`plan`, made again with what the package manager offers if it turns out to need a driver from there."""
+        if self.offers is None:
+            try:
+                planned = plan(seen)
+                offer = driver(planned).offer
+                if offer is None or offer.source == "runfile" or self.waiting:
+                    return planned
+            except Refusal as refusal:
+                missing = driver_faults.method(seen) is None and seen.accounts.is_root and catalog.stock_of(seen.system)
+                code = refusal.finding.code
+                if not (code == "driver-unavailable" or (code == "driver-too-old" and missing)):
+                    raise
+            self.say("asking the package manager which drivers it has")
+            self.offers = packages.offers(self.host, seen)
+        return plan(replace(seen, offers=self.offers))
+
+    def wait(self, waiting: Waiting, driver: Driver) -> None:
+        """The host ends as `waiting` says, after the operations that can still run."""
+        self.waiting = (waiting, driver)
+        self.report.findings.append(waiting.finding)
+        pyinfra_internals.mark_failed(self.host)
+        logger.warning("%s%s", self.host.print_prefix, redact(f"{waiting.status}: {waiting}"))
+
+    @property
+    def can_verify(self) -> bool:
+        return self.waiting is None or self.waiting[1].working
 
     def _check_platform(self) -> None:
         declared = str(self.host.data.get("tfgpu_platform") or "auto").lower()

@@ -16,6 +16,7 @@ refresh() {
 
 # Finishes what a killed apt left.
 ready() {
+    [ "${mending-}" != no ] || return 0
     if [ -n "$(ls /var/lib/dpkg/updates)" ] || [ -n "$(dpkg --audit 2>&1)" ]; then
         patiently dpkg --force-confdef --force-confold --configure --pending || true
     fi
@@ -36,8 +37,8 @@ transact() {
     rehearse "$@"
     will_change
     step "installing packages: $(printf '%s\n' "$@" | grep -v '^-' | paste -sd ' ')"
-    # shellcheck disable=SC2086
-    patiently apt-get $apt_options --no-remove install "$@" || finish failed
+    # shellcheck disable=SC2046,SC2086
+    patiently apt-get $apt_options $([ -n "$removable" ] || echo --no-remove) install "$@" || finish failed
 }
 
 # At the same version where the archive still has it.
@@ -87,7 +88,7 @@ offer() {
     ready
     [ -z "$(versions_of "$1")" ] || return 0
     # shellcheck disable=SC2016 # apt's own syntax
-    _archives=$(for _origin in Debian Ubuntu; do apt-get indextargets --format '$(REPO_URI)' "Origin: $_origin"; done)
+    _archives=$(apt-get indextargets --format '$(REPO_URI)' "Origin: $origin")
     edit_sources "ADDRESSES=$_archives" "COMPONENTS=$components"
 }
 

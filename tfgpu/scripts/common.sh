@@ -97,3 +97,6 @@ describe_packages() {
         shift && rpm -qa --qf '%{NAME} %{VERSION}-%{RELEASE} installed\n' "$@"
     fi 2>/dev/null | sort -u
 }
+
+# build_error LOG: the line of a module's build log that says why it failed.
+build_error() { grep -m 1 -E 'error:|ERROR:|: not found|\*\*\* ' "$1" 2>/dev/null | cut -c 1-300; }

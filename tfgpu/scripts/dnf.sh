@@ -3,6 +3,7 @@
 dnf_options='--setopt=install_weak_deps=False --color=never'
 
 ready() { :; }
+refresh() { patiently dnf --quiet --assumeyes makecache --refresh || true; }
 offer() { :; }
 allow_other_versions() { :; } # dnf installs the version that is named
 hold() { :; }                 # needs a plugin; an upgrade is repaired as drift

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# The package manager, with apt.sh or dnf.sh before it. $driver_patterns are the packages of a Linux driver.
+# The package manager, with apt.sh or dnf.sh before it. No transaction may touch a package of
+# $driver_patterns, or remove one that is not of $removable.
 
 # patiently COMMAND...: waits while another program has the package manager. What it prints stays in $here/said.
 patiently() {
@@ -15,18 +16,24 @@ patiently() {
     done
 }
 
+# among NAME PATTERNS
+among() {
+    set -f
+    for _pattern in $2; do
+        # shellcheck disable=SC2254 # a pattern
+        case $1 in $_pattern) set +f && return 0 ;; esac
+    done
+    set +f
+    return 1
+}
+
 # guard: refuses the transaction on stdin, in lines of `install NAME` and `remove NAME`, if it harms the host.
 guard() {
     _drivers='' _removed=''
-    set -f
     while read -r _action _package; do
-        [ "$_action" != remove ] || _removed="$_removed $_package"
-        for _pattern in $driver_patterns; do
-            # shellcheck disable=SC2254 # a pattern
-            case $_package in $_pattern) _drivers="$_drivers $_package" && break ;; esac
-        done
+        [ "$_action" != remove ] || among "$_package" "$removable" || _removed="$_removed $_package"
+        ! among "$_package" "$driver_patterns" || _drivers="$_drivers $_package"
     done
-    set +f
     [ -z "$_drivers" ] || refuse would-change-driver "${_drivers# }"
     [ -z "$_removed" ] || refuse would-remove "${_removed# }"
 }

@@ -1,7 +1,8 @@
 """Proves that this Python's TensorFlow computes. Runs on the host, under TensorFlow 1.x or 2.x.
 
 Its one argument is JSON: level (compute or devices), gpus (how many must be listed), busy (the indexes
-of those to leave alone) and xla. It prints a line before each stage, so that a crash can be placed.
+of those to leave alone), xla, and ours (the environment has our hook).
+It prints a line before each stage, so that a crash can be placed.
 """
 
 import ctypes
@@ -11,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from typing import Any, Dict, List
 
 # Wide enough for TF32's 10-bit mantissa, and far below what a wrong kernel gives.
@@ -146,10 +148,10 @@ def verify(check: Dict[str, Any]) -> None:
         TF_MIN_GPU_MULTIPROCESSOR_COUNT="1",  # or a small card beside a large one is skipped
         TF_CPP_VMODULE="dso_loader=1",  # names a library that is missing
     )
-    if check["gpus"]:
-        load_libraries()
-    else:
+    if not check["gpus"]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif check["ours"]:
+        load_libraries()
     stage("importing TensorFlow")
     import tensorflow as tf
 
@@ -174,7 +176,10 @@ def verify(check: Dict[str, Any]) -> None:
 
 def main() -> int:
     try:
-        verify(json.loads(sys.argv[1]))
+        # Keras and the driver would write in the home folder.
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ.update(HOME=scratch, KERAS_HOME=scratch)
+            verify(json.loads(sys.argv[1]))
     except Exception as error:
         kind = "" if isinstance(error, Failed) else type(error).__name__ + ": "
         print("\ntfgpu error " + kind + " ".join(str(error).split())[:600], flush=True)

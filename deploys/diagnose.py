@@ -1,0 +1,120 @@
+"""The doctor: from the card to TensorFlow, changing nothing."""
+
+import base64
+import json
+from dataclasses import replace
+
+from pyinfra.api import deploy
+
+from tfgpu import catalog, planner, report, scripts, survey
+from tfgpu.findings import Finding, Refusal
+from tfgpu.observation import Observation
+from tfgpu.operations._verification import explain
+from tfgpu.planner import Stack, driver_faults, hardware, system_cuda, verification, wsl
+from tfgpu.planner.diagnosis import Diagnosis
+from tfgpu.planner.driver import Driver
+from tfgpu.planner.hardware import Card
+from tfgpu.runtime import closing, pyinfra_internals, shell
+from tfgpu.runtime.session import Session, current
+from tfgpu.settings import Settings
+from tfgpu.versions import minor
+
+
+def _in_login(session: Session, seen: Observation, python: str, program: str, argument: str, seconds: int) -> str:
+    given = {"python": python, "program": scripts.read(program), "argument": argument, "seconds": seconds}
+    script = shell.compose({**given, "user": seen.accounts.user}, "in_login.sh")
+    lines = shell.run(session.host, script, 2 * seconds + 30)
+    encoded = "".join(line.removeprefix("tfgpu output ") for line in lines if line.startswith("tfgpu output "))
+    return base64.b64decode(encoded).decode(errors="replace")
+
+
+def _drift(seen: Observation, settings: Settings) -> list[Finding]:
+    """What the deploy would repair in our own environment. The driver is judged apart."""
+    try:
+        plan = planner.plan(seen, settings, Driver(seen.smi.driver))
+    except Refusal:
+        return []
+    found = [*(plan.system_cuda.findings if plan.system_cuda else ())]
+    if damage := [change.observed for change in plan.changes if change.component not in ("profile", "gcc")]:
+        message = f"{seen.environment.path} is not as the deploy would have it: {'; '.join(damage[:5])}."
+        found.append(Finding("drift", "warning", message, "Run the deploy."))
+    return found
+
+
+def _compute(session: Session, seen: Observation, examined: Diagnosis, level: str) -> None:
+    """The deploy's own check, in the user's surroundings."""
+    check = verification.check_for(seen, examined.cards, level)
+    listed = check.gpus if examined.survey.gpus is None or not check.gpus else examined.survey.gpus
+    # With cards hidden, the indexes of the busy ones are not known.
+    passed = "devices" if check.busy else level
+    if passed == "compute":
+        xla = catalog.rule("xla_check", examined.version or "0")
+        argument = json.dumps({"level": level, "gpus": listed, "busy": [], "xla": xla, "ours": False})
+        if cause := explain(_in_login(session, seen, examined.asked, "verify.py", argument, 1800)):
+            message = f"As {seen.accounts.user}, TensorFlow failed at {cause}"
+            session.report.findings.append(Finding("verification-failed", "error", message, "Mend what it names."))
+            return
+    session.report.findings += [check.warning] if check.warning else []
+    session.report.verification = verification.Verification(passed, listed, report.now())
+
+
+def _stack(seen: Observation, examined: Diagnosis) -> Stack | None:
+    found = examined.survey
+    if not (examined.version and found.version):
+        return None
+    driver = seen.smi.driver or seen.loaded_module.version
+    python = (minor(found.version), found.executable or examined.asked)
+    return Stack(examined.version, *python, None, None, found.cudnn_version, None, driver, seen.loaded_module.flavour)
+
+
+def _examine(session: Session) -> None:
+    settings = Settings.from_host_data(session.host.data.dict())
+    if settings.report:
+        report.check_destination(settings.report)
+    seen = session.observe(settings.place, settings.user)
+    entry, findings = session.report, session.report.findings
+    hardware.check_system(seen.system)
+    verification.check_user(seen)
+    cards: tuple[Card, ...] = hardware.find_cards(seen, settings, findings)
+    entry.describe(seen, cards)
+    if cards:
+        hardware.require(seen, "loaded_module", "disk_module", "libraries")
+        findings += driver_faults.faults(seen, cards)
+    findings += wsl.findings(seen)
+    driver_works = all(finding.severity != "error" for finding in findings)
+    if seen.smi.error == "timeout":
+        return  # whatever else opens the card would hang too
+
+    generation = seen.environment.generation
+    ours = generation is not None and settings.doctor_python is None
+    python = settings.doctor_python or (f"{seen.environment.path}/bin/python" if ours else "python3")
+    if seen.accounts.user == "root" and seen.environment.unsafe and ours:
+        raise Refusal("unsafe-path", f"An ordinary user can write {seen.environment.unsafe}.", "Set tfgpu_user.")
+    session.say(f"asking {python} as {seen.accounts.user}")
+    examined = Diagnosis(seen, cards, survey.parse(_in_login(session, seen, python, "survey.py", "", 300)), python)
+    entry.stack = _stack(seen, examined)
+    # A driver that does not work explains those.
+    echoes = () if driver_works else ("driver-not-working", "gpu-not-listed", "cuda-library-missing")
+    found = [finding for finding in examined.findings() if finding.code not in echoes]
+    drift = _drift(seen, settings) if ours else system_cuda.missing_folders(seen)
+    if any(finding.severity == "error" for finding in found):
+        drift = [replace(finding, severity="error") if finding.code == "drift" else finding for finding in drift]
+    findings += [*drift, *found]
+    if settings.verify != "off" and all(finding.severity != "error" for finding in findings):
+        _compute(session, seen, examined, settings.verify)
+
+
+@deploy("tfgpu doctor")
+def doctor() -> None:
+    """Say why TensorFlow would not use the host's GPUs, root cause first. Needs no root, and changes nothing."""
+    session = current()
+    closing.watch(session.host.state)
+    try:
+        _examine(session)
+    except Exception as error:  # raised from here, it would stop every host
+        session.stop(error)
+    session.stopped = True
+    is_ill = any(finding.severity == "error" for finding in session.report.findings)
+    session.report.status = "failed" if is_ill else "ok"
+    if is_ill:
+        pyinfra_internals.drop_host(session.host)

@@ -1,0 +1,5 @@
+"""pyinfra inventory.py deploys/doctor.py"""
+
+from tfgpu.deploys.diagnose import doctor
+
+doctor()

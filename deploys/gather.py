@@ -1,0 +1,33 @@
+"""The phase before the first change to a system."""
+
+import functools
+from collections.abc import Generator
+from typing import Any
+
+from pyinfra.api import operation
+
+from tfgpu.operations import _toolkit, cudnn
+from tfgpu.operations._environment import Converger, leaving_nothing_if_refused
+from tfgpu.operations._system import Site
+from tfgpu.runtime import jobs
+from tfgpu.runtime.session import Session, steps
+from tfgpu.settings import Settings
+
+
+def _gather(session: Session, settings: Settings) -> bool:
+    seen, plan = session.plan(settings.place, settings)
+    site = Site(session, settings, settings.place, seen)
+    with leaving_nothing_if_refused(session, settings.place, seen):
+        Converger(session, settings.place, settings).resolve(seen, plan)
+        for artifact in plan.artifacts:
+            site.deliver(artifact)
+        if stack := plan.system_cuda:
+            _toolkit.receive(site, stack.toolkit)
+            cudnn.receive(site, stack.cudnn)
+    return True
+
+
+@operation()
+def gathered(settings: Settings) -> Generator[Any]:
+    """Whatever can refuse the host, such as a wrong checksum or too little room, comes before the first change."""
+    yield from steps(lambda session: lambda: jobs.until_done(functools.partial(_gather, session, settings)))

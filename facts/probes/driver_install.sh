@@ -1,0 +1,38 @@
+# shellcheck shell=sh
+# Reading the package database takes a while, so first see whether it can have anything.
+set -- /var/lib/dpkg/info/*nvidia*.list /var/lib/dpkg/info/libcuda1*.list
+if [ -d /etc/yum.repos.d ] && command -v rpm >/dev/null; then
+    packages=$(rpm -qa --qf '%{NAME} %{VERSION} installed %{VENDOR}\n' '*nvidia*' 'cuda-drivers*')
+elif [ -e "$1" ] || [ -e "$2" ]; then
+    # shellcheck disable=SC2016 # dpkg's own syntax
+    packages=$(dpkg-query -Wf '${Status} ${Package} ${Version} ${Maintainer}\n' '*nvidia*' 'libcuda1*' 'cuda-drivers*' 2>/dev/null |
+        awk '$3 !~ /^(not-installed|config-files)$/ { state = $3; $1 = $2 = $3 = ""; $5 = $5 " " state; print }')
+fi
+say packages '' "${packages-}"
+# What the package lists on the host already know. The package that has libcuda speaks for the driver.
+carrier=$(echo "${packages-}" | awk -v carriers="$carriers" '$1 ~ carriers { print $1; exit }')
+if [ -n "$carrier" ] && [ -d /etc/yum.repos.d ]; then
+    run offered '' timeout 10 dnf --cacheonly --quiet repoquery --qf '%{version}\n' "$carrier"
+elif [ -n "$carrier" ]; then
+    say offered '' "$(timeout 10 apt-cache madison "$carrier" | awk '$NF != "Sources" { print $3 }')"
+fi
+
+if [ -e /usr/bin/nvidia-uninstall ]; then
+    say runfile '' "$(installer=$(program nvidia-installer) && timeout 5 "$installer" --version 2>&1)"
+fi
+! command -v dkms >/dev/null || say dkms ''
+for source in /usr/src/nvidia*/dkms.conf; do
+    [ ! -f "$source" ] || say source "${source%/*}"
+done
+for tree in /var/lib/dkms/nvidia*/[0-9]*; do
+    [ -d "$tree" ] || continue
+    [ -e "$tree/source/dkms.conf" ] || say orphan "$tree"
+    [ ! -f "$tree/build/make.log" ] || say build-error "$tree" "$(build_error "$tree/build/make.log")"
+done
+[ ! -e /run/tfgpu-blocked ] || say blocked ''
+if [ -d /etc/yum.repos.d ]; then
+    if [ ! -f /etc/dnf/automatic.conf ] || grep -q '^exclude.*\*nvidia\*' /etc/dnf/automatic.conf; then say shielded ''; fi
+elif grep -qs '"cuda-drivers";' /etc/apt/apt.conf.d/52tfgpu-driver; then
+    say shielded ''
+fi
+if prime=$(program prime-select); then run prime '' timeout 5 "$prime" query; fi

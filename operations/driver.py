@@ -1,0 +1,187 @@
+"""The NVIDIA driver of a Linux host."""
+
+import re
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pyinfra.api import operation
+
+from tfgpu import catalog, scripts
+from tfgpu.findings import Failure, HostError, Refusal, Waiting
+from tfgpu.operations import _toolkit
+from tfgpu.operations._system import Site
+from tfgpu.planner import driver_faults, driver_offers, driver_work, gcc, hardware
+from tfgpu.planner.driver import Driver, Step
+from tfgpu.runtime import jobs, pyinfra_internals, reboot
+from tfgpu.runtime.session import Session, steps
+from tfgpu.settings import Settings
+from tfgpu.versions import is_version, major
+
+
+def _module_flag(version: str, flavour: str) -> str:
+    if major(version) >= major(catalog.table("driver_packages")["module_type_flag_from"]):
+        return f"--kernel-module-type={flavour}"
+    return "-m=kernel-open" if flavour == "open" else ""
+
+
+def _variables(site: Site, step: Step) -> dict[str, object]:
+    """For the function of driver.sh that is named as the step is."""
+    seen, offer, names = site.seen, step.offer, catalog.table("driver_packages")
+    version = offer.version if offer else driver_faults.installed_version(seen) or "0"
+    stem = None if offer else driver_faults.signed_stem(seen)
+    kernels = [seen.system.kernel, seen.boot.next]
+    if step.kind == "build":
+        kernels = [kernel.release for kernel in driver_faults.kernels_lacking_module(seen)]
+    present = {re.escape(p.version) for p in seen.driver.packages if p.version and major(p.version) == major(version)}
+    variables: dict[str, object] = {
+        "version": version,
+        "branch": major(version),
+        "kernels": " ".join(dict.fromkeys(filter(None, kernels))),
+        "kernel_gcc": gcc.of_kernel(seen),
+        "carriers": names["carriers"],
+        "signed": offer.signed if offer else bool(stem),
+        "signed_stem": stem or "",
+        "orphans": " ".join(seen.driver.orphans),
+        "present": "|".join(sorted(present)),
+        "key": seen.boot.key or "",
+        "part": "driver",
+    }
+    if step.kind in ("install_driver", "align"):
+        variables.update(driver_patterns="", removable=names["removable"])
+    elif stem:
+        # A module for another kernel must not bring another driver with it.
+        patterns = catalog.table("packages")["driver"]
+        variables["driver_patterns"] = " ".join(p for p in patterns if not p.startswith("linux-modules"))
+    if offer:
+        stream = f"{major(version)}-{'open' if offer.flavour == 'open' else 'dkms'}"
+        variables.update(source=offer.source, packages=" ".join(offer.packages), pin=offer.pin, stream=stream)
+        variables["module_flag"] = _module_flag(version, offer.flavour)
+    return variables
+
+
+class _Keeper:
+    def __init__(self, session: Session, settings: Settings, minimum: str) -> None:
+        self.session, self.settings, self.minimum = session, settings, minimum
+        self.tried: dict[str, str] = {}
+
+    def look(self) -> tuple[Site, Driver | None]:
+        site = Site.look(self.session, self.settings)
+        cards = hardware.find_cards(site.seen, self.settings, [])
+        if not cards:
+            return site, None
+
+        def plan(seen: Any) -> Driver:
+            return driver_work.first_fit(driver_work.Planner(seen, self.settings, cards, self.tried), self.minimum)
+
+        return site, self.session.with_offers(site.seen, plan, lambda driver: driver)
+
+    def _take(self, site: Site, step: Step) -> None:
+        if step.kind == "repository":
+            if mending := driver_offers.mending(site.seen, self.settings):
+                _toolkit.mend_repository(site, replace(mending, is_new=False))
+            self.session.offers = None
+            return
+        variables, artifact = _variables(site, step), None
+        if step.kind == "run_installer" and step.offer:
+            artifact = driver_offers.runfile(self.settings, step.offer.version)
+            variables.update(site.receive(artifact, {"/usr": 3}, unpacks=4))
+        script = scripts.join("gcc.sh", f"driver_{site.manager}.sh", "driver.sh") + f"{step.kind}\nfinish ok\n"
+        site.run(f"driver {variables['version']}", script, variables, artifact=artifact)
+
+    def _reboot(self, site: Site, driver: Driver, step: Step) -> bool:
+        why_not = reboot.attempt(self.session, site.seen.system.boot_id) if self.settings.reboot else None
+        if self.settings.reboot and why_not is None:
+            self.tried.clear()
+            return False
+        change = step.change
+        fix = f"It was not rebooted: {why_not}. Reboot it" if why_not else "Reboot it, or set tfgpu_reboot"
+        message = f"The host needs a reboot: {change.reason}. {change.observed}."
+        self.session.wait(Waiting("reboot_required", "reboot-required", message, f"{fix}, and run again."), driver)
+        return True
+
+    def advance(self) -> bool:
+        site, driver = self.look()
+        if driver is None or not driver.steps:
+            return True
+        step = driver.steps[0]
+        if driver.waits:
+            self.session.wait(driver.waits, driver)
+            return True
+        if step.kind == "reboot":
+            return self._reboot(site, driver, step)
+        if step.kind in self.tried:
+            message = f"The step '{step.change.wanted}' ran, and did not help: {step.change.observed}."
+            raise Failure("repair-failed", message, "The logs are in hosts/*/jobs under tfgpu's root on the host.")
+        try:
+            self._take(site, step)
+            self.tried[step.kind] = ""
+        except HostError as error:
+            # The planner may know another way: a reboot.
+            lacking = {kernel.release for kernel in driver_faults.kernels_lacking_module(site.seen)}
+            next_is_ready = step.kind == "build" and site.seen.boot.next not in lacking
+            code = error.finding.code
+            if not (
+                (code == "driver-not-loaded" and not step.offer)
+                or (code == "kernel-headers-unavailable" and next_is_ready)
+            ):
+                raise
+            self.tried[step.kind] = error.finding.message
+        self.session.verified.clear()
+        self.session.driver_changed = True
+        if step.change.wanted not in (change.wanted for change in self.session.report.changes):
+            self.session.report.changes.append(step.change)
+        return False
+
+    def run(self) -> None:
+        self.session.forget()  # a job may have started since the plan was shown
+        if self.settings.driver_update:
+            site, _ = self.look()
+            if driver_faults.method(site.seen) in ("distro", "nvidia"):
+                site.run("the package lists", "refresh\nfinish ok\n", {})
+        jobs.until_done(self.advance)
+
+
+@operation()
+def installed(
+    version: str = "auto",
+    source: str = "auto",
+    flavour: str = "auto",
+    update: bool = False,
+    reboot: bool = False,
+    minimum: str = "0",
+    artifact: Mapping[str, str] | None = None,
+    download: str = "controller",
+    require_gpu: bool = True,
+    root: str | None = None,
+) -> Generator[Any]:
+    """Install a missing driver and repair a broken one. One that works is changed only if `version` names another.
+
+    Under a GPU job, or when a reboot is due and not allowed, it says so and makes the exit status non-zero.
+
+    + version: a branch such as "580", `auto` or `keep`
+    + source, flavour, update: as `tfgpu_driver_source`, `tfgpu_driver_flavour` and `tfgpu_driver_update`
+    + reboot: allow one reboot, when it is needed and nobody else is at work
+    + minimum: the oldest driver that will do
+    + artifact: `{"src": PATH_OR_URL, "sha256": HEX}` of the runfile, or of the keyring deb of NVIDIA's repository
+    + download, require_gpu, root: as the `tfgpu_` settings
+
+    **Example:**
+
+        driver.installed(version="580", reboot=True)
+    """
+
+    def decide(session: Session) -> Callable[[], None] | str:
+        chosen = {"driver": version, "driver_source": source, "driver_flavour": flavour, "driver_update": update}
+        others = {"reboot": reboot, "download": download, "require_gpu": require_gpu, "root": root}
+        settings = Settings.read({**chosen, **others, "artifacts": {"driver": artifact}})
+        if not is_version(str(minimum)):
+            raise Refusal("bad-setting", f"minimum cannot be {minimum!r}.", 'Give a driver version such as "525.60".')
+        keeper = _Keeper(session, settings, str(minimum))
+        _, driver = keeper.look()
+        asks_for_patches = settings.driver_update and pyinfra_internals.is_executing(session.host.state)
+        if driver and (driver.steps or asks_for_patches):
+            return keeper.run
+        return f"driver {driver.version} works" if driver else "there is no NVIDIA card"
+
+    yield from steps(decide)

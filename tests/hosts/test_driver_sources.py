@@ -1,0 +1,146 @@
+"""driver.installed alone: signed modules, NVIDIA's repositories, the runfile, and Debian's real driver."""
+
+import pytest
+
+from tests.nvidia.downloads import supplied
+from tests.nvidia.drivers import BROKEN, EL_NEWER, EL_RUNNING, NEWER, RUNNING
+from tests.workstation import GTX_1080, RTX_4090, RTX_5090, Workstation, rename_kernel
+
+DISTRO = "driver.installed(source='distro'{})"
+
+
+@pytest.fixture
+def workstation(can_start_hosts):
+    hosts = []
+    yield lambda *arguments: hosts.append(Workstation(*arguments)) or hosts[-1]
+    for host in hosts:
+        host.__exit__()
+
+
+def test_under_secure_boot_signed_modules_are_taken_and_dkms_is_refused(workstation, controller, drivers, server):
+    host = workstation(RTX_4090)
+    host.forget_debian()
+    host.become_ubuntu(server.url(drivers.ubuntu("580.95.05")), drivers.key)
+    host.secure_boot(enrolled=False)
+    files = host.files()
+    said = controller.fail(host, DISTRO.format(", flavour='proprietary'"))
+    assert "Secure Boot" in said and "mokutil --import /var/lib/shim-signed/mok/MOK.der" in said
+    assert host.files() == files
+
+    assert controller.apply(host, DISTRO.format(""))
+    assert host.loaded() == "580.95.05"
+    assert f"linux-modules-nvidia-580-open-{RUNNING}" in host.packages() and " dkms " not in host.packages()
+    host.add_kernel(NEWER)
+    assert controller.apply(host, DISTRO.format(""))
+    assert f"linux-modules-nvidia-580-open-{NEWER}" in host.packages()
+    assert not controller.apply(host, DISTRO.format(""))
+
+
+@pytest.mark.full
+def test_a_card_too_new_for_debian_gets_nvidias_repository(workstation, controller, nvidia, drivers, server):
+    host = workstation(RTX_5090)
+    text = f"driver.installed(artifact={nvidia.keyring(server, drivers.nvidia_apt())}{{}})"
+    assert "535." in controller.fail(host, DISTRO.format(""))
+    assert controller.apply(host, text.replace("{}", ""))
+    assert "nvidia-open-580" in host.packages()
+    assert controller.apply(host, text.replace("{}", ", version='590'"))
+    assert host.loaded() == "590.48.01"
+
+    host.sh("apt-get -qq install --yes cuda-drivers")
+    host.boot()
+    assert controller.apply(host, text.replace("{}", ""))
+    assert (
+        host.sh("modinfo -k $(uname -r) -F license nvidia; cat /sys/module/nvidia/version") == "Dual MIT/GPL\n590.48.01"
+    )
+    assert not controller.apply(host, text.replace("{}", ""))
+
+
+@pytest.mark.full
+def test_the_runfile(workstation, controller, drivers, server):
+    host = workstation(RTX_4090)
+    host.use_archive(server.url(drivers.ubuntu("580.95.05")), drivers.key)
+    text = f"driver.installed(artifact={supplied(drivers.runfile('580.95.05'))})"
+    host.bind("NovaCore")
+    said = controller.fail(host, text)
+    assert all(word in said for word in ("nova_core", "0000:01:00.0", "reboot_required"))
+    host.boot()
+    assert controller.apply(host, text)
+    assert "Open Kernel Module" in host.sh("cat /proc/driver/nvidia/version")
+    assert not controller.apply(host, text)
+
+    said = controller.fail(host, "driver.installed(version='535', source='distro')")
+    assert all(word in said for word in ("580.95.05", "runfile", "packages", "nvidia-uninstall"))
+    assert "in_irq" in controller.fail(
+        host, f"driver.installed(version='570', artifact={supplied(drivers.runfile(BROKEN))})"
+    )
+    assert host.loaded() == "580.95.05"
+
+    # As a runfile that was run without DKMS leaves it, after a kernel update. Its source is enough.
+    host.sh("dpkg -P dkms; rm -r /var/lib/dkms")
+    host.add_kernel(NEWER)
+    host.boot(NEWER)
+    said = controller.fail(host, "driver.installed(version='keep')")
+    assert all(word in said for word in (NEWER, RUNNING, "dkms"))
+    assert controller.apply(host, text)
+    assert host.sh("dkms status") == f"nvidia/580.95.05, {NEWER}, x86_64: installed"
+
+
+@pytest.mark.full
+def test_dnf(workstation, controller, drivers, server):
+    host = workstation(GTX_1080, "5.14.0-362.el9.x86_64")
+    host.install("dkms")
+    host.become_rocky()
+    address = server.url(drivers.nvidia_rpm())
+    host.write(
+        "/etc/yum.repos.d/cuda.repo", f"[cuda]\nname=c\nbaseurl={address}\ngpgcheck=1\ngpgkey={address}/key.pub\n"
+    )
+    host.write("/etc/dnf/automatic.conf", "[commands]\napply_updates = yes\n[base]\ndebuglevel = 1\n")
+    said = controller.fail(host, "driver.installed()")
+    assert all(word in said for word in ("kernel-devel-5.14.0-362.el9", EL_NEWER[:-7], "Update the kernel"))
+
+    host.add_kernel(EL_RUNNING)
+    host.boot(EL_RUNNING)
+    assert controller.apply(host, "driver.installed()")
+    assert host.loaded() == "580.95.05"
+    assert host.sh("rpm -q kernel-devel; grep stream /etc/dnf/modules.d/*").split() == [
+        f"kernel-devel-{EL_RUNNING}",
+        "stream=580-dkms",
+    ]
+    assert host.sh("tail -n 1 /etc/dnf/automatic.conf") == "excludepkgs = *nvidia* cuda-drivers*"
+    assert not controller.apply(host, "driver.installed()")
+
+    before = host.sh("rpm -qa | sort; cat /etc/dnf/modules.d/*")
+    assert "in_irq" in controller.fail(host, "driver.installed(version='570')")
+    assert host.sh("rpm -qa | sort; cat /etc/dnf/modules.d/*") == before
+    assert not controller.apply(host, "driver.installed()")
+
+
+def on_debians_kernel(new_host, suite):
+    host = new_host(pci=["10de:2684"], suite=suite)
+    release = host.sh("apt-cache depends linux-headers-amd64 | sed -n 's/.*Depends: linux-headers-//p'")
+    rename_kernel(host, release)
+    return host, release
+
+
+@pytest.mark.full
+def test_debian_12_really_builds_its_driver(new_host, controller):
+    """The module cannot be loaded in a throw-away host, so the run ends waiting for a reboot."""
+    host, release = on_debians_kernel(new_host, "bookworm")
+    assert "reboot_required" in controller.fail(host, DISTRO.format(""))
+    assert f"{release}, x86_64: installed" in host.sh("dkms status")
+    assert host.sh(f"modinfo -k {release} -F version nvidia-current").startswith("535.")
+    host.sh(
+        "dpkg -s nvidia-driver libcuda1 nvidia-modprobe linux-headers-amd64; grep -q non-free /etc/apt/sources.list"
+    )
+    log = host.sh("cat /var/log/dpkg.log")
+    assert "reboot_required" in controller.fail(host, DISTRO.format(""))
+    assert host.sh("cat /var/log/dpkg.log") == log
+
+
+@pytest.mark.full
+def test_debian_13_whose_open_module_does_not_build(new_host, controller):
+    host, _ = on_debians_kernel(new_host, "trixie")
+    said = controller.fail(host, DISTRO.format(", flavour='open'"))
+    print(said)
+    assert "did not build" in said and "error:" in said
+    assert host.sh("apt-get -qq check; dpkg --audit; dpkg -l | grep '^.[^nc] .*nvidia'", check=False) == ""

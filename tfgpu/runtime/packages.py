@@ -1,0 +1,45 @@
+"""What the scripts for apt and dnf are told, and the one question that is put to them outside a job."""
+
+from pyinfra.api import Host
+
+from tfgpu import catalog, scripts
+from tfgpu.driver_records import Offers
+from tfgpu.facts import offers as offered
+from tfgpu.observation import Observation
+from tfgpu.planner import driver_faults
+from tfgpu.runtime import shell
+
+
+def manager(seen: Observation) -> str:
+    stock = catalog.stock_of(seen.system)
+    return stock.manager if stock else "apt"
+
+
+def variables(seen: Observation) -> dict[str, object]:
+    stock, names = catalog.stock_of(seen.system), catalog.table("packages")
+    release = stock.name if stock else ""
+    distribution = release.partition(":")[0]
+    return {
+        "manager": manager(seen),
+        "origin": distribution.capitalize(),
+        "components": names["components"].get(release) or names["components"].get(distribution, ""),
+        "driver_patterns": " ".join(names["driver"]),
+        "removable": "",
+        "driver_pin": names["driver_pin"],
+        # A host that has NVIDIA's repository may have its driver from there.
+        "shield_driver": not seen.package_manager.repositories,
+    }
+
+
+def offers(host: Host, seen: Observation) -> Offers:
+    """From package lists of its own, in a scratch folder, so that a dry run and a refusal change nothing."""
+    name = manager(seen)
+    given = {
+        **variables(seen),
+        "recipes": offered.recipes(name),
+        "carriers": catalog.table("driver_packages")["carriers"],
+        "sources_editor": scripts.read("sources.awk"),
+    }
+    script = shell.compose(given, "proxy.sh", f"{name}.sh", f"driver_{name}.sh", "offers.sh")
+    lines = shell.run(host, script, seconds=1800)
+    return offered.parse(lines, driver_faults.installed_version(seen), driver_faults.method(seen))

@@ -1,0 +1,54 @@
+"""One reboot, confirmed by the boot id."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from gevent import sleep
+
+from tfgpu.findings import Failure
+from tfgpu.runtime import pyinfra_internals, shell
+from tfgpu.runtime.session import Session
+
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_MINUTES = 20
+
+
+def _others(session: Session, start: bool) -> str | None:
+    lines = shell.run(session.host, shell.compose({"start": start}, "reboot.sh"), seconds=600)
+    return ", ".join(line.removeprefix("tfgpu other ") for line in lines if line.startswith("tfgpu other ")) or None
+
+
+def _is_controller(session: Session, boot_id: str) -> bool:
+    with contextlib.suppress(OSError):  # not Linux
+        if Path(_BOOT_ID).read_text().strip() == boot_id:
+            return True
+    return session.host.name.startswith("@local")
+
+
+def attempt(session: Session, boot_id: str | None) -> str | None:
+    """Reboots and reconnects, or says why it must not."""
+    if session.rebooted:
+        return "this run has already rebooted it once"
+    if boot_id is None:
+        return "it has no boot id to confirm a reboot by"
+    is_controller = _is_controller(session, boot_id)
+    if others := _others(session, start=not is_controller):
+        return others
+    if is_controller:
+        return "this run is on that machine"
+    session.say("rebooting")
+    session.rebooted = session.acted = True
+    deadline = time.monotonic() + 60 * _MINUTES
+    while time.monotonic() < deadline:
+        pyinfra_internals.drop_connection(session.host)
+        sleep(5)
+        shell.check_interruption()
+        with contextlib.suppress(Failure):
+            if pyinfra_internals.reconnect(session.host):
+                lines = shell.run(session.host, f'echo; echo "tfgpu boot $(cat {_BOOT_ID})"')
+                if f"tfgpu boot {boot_id}" not in lines:
+                    session.forget()
+                    return None
+    message = f"The host was told to reboot, and has not come back with a new boot id in {_MINUTES} minutes."
+    raise Failure("reboot-failed", message, "Look at its console, and run again.")

@@ -1,0 +1,114 @@
+# shellcheck shell=sh
+# What driver.sh needs of apt and dpkg, beyond apt.sh.
+
+# The name after linux-image- of the metapackage that brings this host's kernels, such as generic-hwe-22.04.
+kernel_flavour() {
+    _suffix=$(uname -r | sed -E 's/^[^-]*(-[0-9][^-]*)*-//')
+    all_packages | sed -n "s/^linux-image-\(${_suffix}[^ ]*\) .*/\1/p" | grep -v -m 1 -e -dbg || echo "$_suffix"
+}
+
+headers_of() { echo "linux-headers-$1"; }
+has_package() { [ -n "$(versions_of "$1")" ]; }
+headers_on_offer() { apt-cache pkgnames linux-headers- | grep -E "^linux-headers-[0-9].*-$(kernel_flavour | cut -d- -f1)\$" | sort -V | tail -n 1; }
+
+# The metapackage gives later kernels their headers.
+install_tools() {
+    ! has_package "linux-headers-$(kernel_flavour)" || set -- "$@" "linux-headers-$(kernel_flavour)"
+    install_packages dkms gcc make "$@"
+}
+
+# Name and version of every package that is there, in any state.
+installed_versions() { dpkg-query -Wf '${Status} ${binary:Package} ${Version}\n' | awk '$3 !~ /^(not-installed|config-files)$/ { print $4, $5 }'; }
+
+# The version of libcuda that the last rehearsal brings.
+arriving() { awk -v carriers="$carriers" '$1 == "Inst" && $2 ~ carriers { sub(/^[^(]*\(/, ""); print; exit }' "$here/rehearsal"; }
+
+choose_stream() {
+    [ "$source" != nvidia ] || rm -f /etc/apt/preferences.d/tfgpu-driver
+    # From 590 a package pins the branch, and has no effect on its own transaction.
+    [ -z "$pin" ] || install_packages "$pin"
+}
+
+# Keeps what the rehearsed transaction replaces. An archive drops old versions, so some are rebuilt from the disk.
+remember() {
+    rm -rf "$undo.new" && mkdir -p "$undo.new"
+    awk '$1 == "Inst" && $3 !~ /^\[/ { print $2 }' "$here/rehearsal" >"$undo.new/added"
+    _replaced=$(awk '($1 == "Inst" && $3 ~ /^\[/ || $1 == "Remv") && $2 ~ /nvidia|cuda|libnv|libxnv/ { print $2 }' "$here/rehearsal")
+    [ -z "$_replaced" ] || step "keeping a copy of the present driver"
+    for _package in $_replaced; do
+        _spec=$_package=$(dpkg-query -Wf '${Version}\n' "$_package" | head -n 1)
+        ! (cd "$undo.new" && apt-get -qq -o APT::Sandbox::User=root download "$_spec" 2>/dev/null) || continue
+        command -v dpkg-repack >/dev/null || transact dpkg-repack
+        (cd "$undo.new" && dpkg-repack --deb-option=-Znone "$_package") || finish failed
+    done
+    mv "$undo.new" "$undo"
+}
+
+roll_back() {
+    # shellcheck disable=SC2046 # package names are single words
+    [ ! -s "$undo/added" ] || patiently dpkg --force-depends --purge $(cat "$undo/added") || true
+    set -- "$undo"/*.deb
+    [ ! -e "$1" ] || patiently dpkg --force-confdef --force-confold --auto-deconfigure --install "$@" || true
+    patiently dpkg --force-confdef --force-confold --configure --pending && apt-get -qq -o Debug::NoLocking=1 check
+}
+
+rebuild_initramfs() { ! command -v update-initramfs >/dev/null || update-initramfs -u -k all; }
+
+shield() {
+    will_change
+    put /etc/apt/apt.conf.d/52tfgpu-driver <<'END'
+// From tfgpu: an upgrade under the loaded module stops every GPU program. Take patches with tfgpu_driver_update.
+Unattended-Upgrade::Package-Blacklist {
+    ".*nvidia";
+    "libcuda";
+    "cuda-drivers";
+    "libnvcuvid";
+    "libnvoptix";
+};
+END
+}
+
+# Says what each of $recipes would bring, from a copy of the sources that has $components. Changes nothing.
+list_offers() {
+    mkdir -p "$here/lists/partial" "$here/sources.list.d" "$here/preferences.d" "$here/cache"
+    cp -p /var/lib/apt/lists/*_* "$here/lists" 2>/dev/null
+    cp /etc/apt/sources.list "$here" 2>/dev/null
+    cp /etc/apt/sources.list.d/* "$here/sources.list.d" 2>/dev/null
+    cp /etc/apt/preferences.d/* "$here/preferences.d" 2>/dev/null
+    cat >"$here/conf" <<END
+Dir::State::Lists "$here/lists";
+Dir::Cache "$here/cache";
+Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "srcpkgcache.bin";
+Dir::Etc::SourceList "$here/sources.list";
+Dir::Etc::SourceParts "$here/sources.list.d";
+Dir::Etc::PreferencesParts "$here/preferences.d";
+Dir::Log "$here";
+APT::Sandbox::User "root";
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+    apt-get -c "$here/conf" -qq update >/dev/null 2>&1
+    # shellcheck disable=SC2016 # apt's own syntax
+    _archives=$(apt-get -c "$here/conf" indextargets --format '$(REPO_URI)' "Origin: $origin")
+    for _file in "$here/sources.list" "$here"/sources.list.d/*; do
+        [ -f "$_file" ] || continue
+        ADDRESSES=$_archives COMPONENTS=$components awk "$sources_editor" "$_file" >"$here/edited" && mv "$here/edited" "$_file"
+    done
+    apt-get -c "$here/conf" -qq update 2>&1 | grep -E '^(E: |W: Failed)' | sed 's/^/tfgpu trouble /' | head -n 3
+    _script=$(echo "$recipes" | sed "s/@RELEASE@/$(uname -r | tr + .)/g; s/@FLAVOUR@/$(kernel_flavour)/g")
+    apt-cache -c "$here/conf" pkgnames | grep -E 'nvidia|^cuda-drivers' | sort | sed -nE "$_script" | while read -r _order _kind _packages; do
+        [ "$_kind" != nvidia ] || rm -f "$here/preferences.d/tfgpu-driver"
+        if [ "$_kind" = pinned ]; then
+            _branch=${_packages%% *}
+            _arrives="$(apt-cache -c "$here/conf" madison "${_packages##* }" | awk '{ print $3 }' | grep -m 1 "^${_branch##*-}[.]") NVIDIA"
+        else
+            # shellcheck disable=SC2086 # lists of words
+            apt-get -c "$here/conf" --simulate $apt_options install $_packages >"$here/rehearsal" 2>&1 </dev/null || continue
+            # A name proves nothing: it may be transitional. With no libcuda to install, the present one stays.
+            _arrives=$(arriving)
+        fi
+        echo "tfgpu offer $_order|$_kind|$_packages|$_arrives"
+    done
+}
