@@ -22,8 +22,8 @@ def _gather(session: Session, settings: Settings) -> bool:
         for artifact in plan.artifacts:
             site.deliver(artifact)
         if stack := plan.system_cuda:
-            _toolkit.receive(site, stack.toolkit)
             cudnn.receive(site, stack.cudnn)
+            _toolkit.receive(site, stack.toolkit)
     return True
 
 

@@ -10,6 +10,7 @@ def _cudnn(name: str, settings: Settings, stack: SystemCuda, exclusive: bool) ->
         name=name,
         version=stack.cudnn.version,
         cuda=stack.toolkit.location.version,
+        source=stack.cudnn.source.replace("existing", "auto"),
         artifact=settings.supplied("cudnn"),
         exclusive=exclusive,
         download=settings.download,

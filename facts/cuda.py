@@ -42,6 +42,7 @@ class Toolkits(SearchProbe[tuple[Installation, ...]]):
                 or nvcc
                 or _version("^", answer.text("runtime", path))
             )
+            unsafe = ["an nvcc that only root can write"] if answer.first("unsafe", path) else []
             gcc, _, cxx = answer.text("gcc", path).partition(" ")
             found.append(
                 Installation(
@@ -49,7 +50,7 @@ class Toolkits(SearchProbe[tuple[Installation, ...]]):
                     version,
                     section.text,
                     nvcc,
-                    missing=tuple(answer.text("missing", path).split()),
+                    missing=(*unsafe, *answer.text("missing", path).split()),
                     gcc=gcc if gcc and cxx == cxx_of(gcc) else None,
                     writable=answer.first("writable", path) is not None,
                 )

@@ -28,6 +28,7 @@ class Cudnns(SearchProbe[tuple[Installation, ...]]):
             version = named[0] if named else None
             if in_header and (version is None or f"{in_header}.".startswith(f"{version}.")):
                 version = in_header
+            built_for = re.search(r"cuda-?(\d+)", answer.text("package", path))
             cached = answer.first("cached", path) is not None
             found.append(
                 Installation(
@@ -36,6 +37,7 @@ class Cudnns(SearchProbe[tuple[Installation, ...]]):
                     section.text,
                     real_path=answer.text("real", path),
                     on_loader_path=cached,
+                    cuda_major=int(built_for[1]) if built_for else None,
                 )
             )
         return tuple(found)

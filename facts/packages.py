@@ -25,7 +25,7 @@ def parse_sources(file: str, text: str) -> Iterator[tuple[str, str | None]]:
     for stanza in re.split(r"\n(?=\[)" if is_dnf else r"\n\s*\n", text):
         if (_field("enabled", stanza) or "").lower() not in ("no", "0", "false"):
             for address in (_field("baseurl" if is_dnf else "URIs", stanza) or "").split():
-                yield address, _field("Signed-By", stanza)
+                yield address, _field("gpgkey" if is_dnf else "Signed-By", stanza)
 
 
 class PackageManager(Probe[observation.PackageManager]):
@@ -38,7 +38,7 @@ class PackageManager(Probe[observation.PackageManager]):
             Repository(section.subject, address.rstrip("/"), key, answer.first("lost", key or "") is None)
             for section in answer.all("sources")
             for address, key in parse_sources(section.subject, section.text)
-            if not address.startswith("file:/var/") and "cuda" in f"{address} {section.subject}".lower()
+            if not re.match("file:/+var/", address) and "cuda" in f"{address} {section.subject}".lower()
             if "/machine-learning/" not in address
         )
         names = {section.subject.partition(":")[0] for section in answer.all("package")}

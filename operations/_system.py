@@ -1,8 +1,9 @@
 """What the operations on the system's software share: the loop, the job, and what its last word means."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tfgpu import scripts
 from tfgpu.artifacts import Artifact
@@ -61,6 +62,8 @@ def _explain(result: jobs.Result, what: str, artifact: Artifact | None) -> HostE
         case "still-damaged":
             message = f"{detail} is still damaged after it was reinstalled."
             return Failure("repair-failed", message, "See that a repository still offers the installed version.")
+        case "no-program":
+            return Refusal("needs-root", f"Installing {what} needs {detail}.", "Have it installed, or run with --sudo.")
         case "installer-blocked":
             message = f"NVIDIA's installer cannot run while {detail} belongs to another user."
             return Refusal("path-taken", message, "Have it removed.")
@@ -95,6 +98,7 @@ class Site:
     settings: Settings
     place: Place
     seen: Observation
+    promised: Counter[str] = field(default_factory=Counter)  # MiB by folder, for what was received here
 
     @classmethod
     def look(cls, session: Session, settings: Settings) -> "Site":
@@ -116,7 +120,8 @@ class Site:
         `grows` is what the install takes in each folder, and `unpacks` what it needs meanwhile, in sizes of the file.
         """
         path, mib = self.deliver(artifact)
-        needs = {folder: factor * mib for folder, factor in grows.items()}
+        needs = self.promised
+        needs.update({folder: factor * mib for folder, factor in grows.items()})
         among = ("/tmp", "/var/tmp", transfer.folder(self.seen)) if unpacks else ()
         rooms = transfer.rooms(self.session, [*needs, *among]) if needs else {}
         room.check(artifact.what, rooms, needs)

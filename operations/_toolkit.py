@@ -1,8 +1,10 @@
 """The steps behind `cuda.toolkit`."""
 
 import functools
+import re
 
 from tfgpu import catalog, scripts
+from tfgpu.findings import Refusal
 from tfgpu.observation import Managed
 from tfgpu.operations._system import Site, Step
 from tfgpu.planner import repository
@@ -20,7 +22,9 @@ def receive(site: Site, plan: ToolkitPlan) -> dict[str, str]:
 
 
 def mend_repository(site: Site, mending: repository.Mending) -> None:
-    variables = {"repository": repository.name_for(site.seen), "shield_driver": mending.is_new}
+    name = repository.name_for(site.seen)
+    rpm_key = catalog.table("downloads")["rpm_keys"].get(name, "")
+    variables = {"repository": name, "shield_driver": mending.is_new, "rpm_key": rpm_key}
     variables.update(site.receive(mending.keyring, {}) if mending.keyring else {})
     disable = "".join(f"{entry.address}\t{entry.key or ''}\n" for entry in mending.disable)
     files = {"definition": mending.definition, "disable": disable}
@@ -41,7 +45,16 @@ def _install(site: Site, plan: ToolkitPlan) -> None:
         variables.update(package=names["toolkit"].format(x=x, y=y), family=f"^[^ ]*-{x}-{y}[- ]")
     script = scripts.join("cuda_link.sh", "runfile.sh" if plan.source == "runfile" else "toolkit_packages.sh")
     part = Managed(f"cuda-{version}", "cuda", version, plan.source, prefix)
-    site.run(f"CUDA {version}", script, variables, part, plan.artifact)
+    try:
+        site.run(f"CUDA {version}", script, variables, part, plan.artifact)
+    except Refusal as refusal:
+        # Only apt can tell that an entry's keyring holds the wrong key.
+        rejected = " ".join(re.findall(r".*(?:NO_PUBKEY|EXPKEYSIG|Missing key).*", refusal.finding.message))
+        mending = repository.plan(site.seen, site.settings.artifact("cuda"), rejected=rejected)
+        if not (plan.source == "repo" and rejected and mending):
+            raise
+        mend_repository(Site.look(site.session, site.settings), mending)
+        Site.look(site.session, site.settings).run(f"CUDA {version}", script, variables, part)
 
 
 def next_step(site: Site, plan: ToolkitPlan) -> Step | None:

@@ -33,8 +33,9 @@ def _install(site: Site, plan: cudnn.CudnnPlan, cuda: str) -> None:
     site.run(f"cuDNN {plan.version}", script, variables, part, plan.artifact)
 
 
-def _remove(site: Site, old: Managed) -> None:
-    site.run(f"cuDNN {old.version}", scripts.read("remove_part.sh"), {"part": old.name})
+def _remove(site: Site, old: Managed, plan: cudnn.CudnnPlan) -> None:
+    shared = plan.source == "existing" and plan.folder == old.folder
+    site.run(f"cuDNN {old.version}", scripts.read("remove_part.sh"), {"part": old.name, "shared": shared})
 
 
 @operation()
@@ -72,12 +73,12 @@ def library(
             site = Site.look(session, settings)
             location, ours = toolkit.locate(site.seen, for_cuda), toolkit.managed(site.seen, for_cuda)
             wanted = cudnn.named(site.seen, settings.cudnn, for_cuda)
-            usual = cudnn.source_for(site.seen, wanted, ours.source if ours else "existing", supplied)
+            usual = cudnn.source_for(site.seen, wanted, for_cuda, ours.source if ours else "existing", supplied)
             plan = cudnn.plan(site.seen, wanted, location, usual if source == "auto" else source, supplied, "")
             if plan.install:
                 return plan.install, functools.partial(_install, site, plan, for_cuda)
             if exclusive and plan.stale and session.can_verify:  # else the previous environment is still in use
-                return plan.removals[0], functools.partial(_remove, site, plan.stale[0])
+                return plan.removals[0], functools.partial(_remove, site, plan.stale[0], plan)
             return None
 
         return _system.keep(next_step, f"cuDNN {settings.cudnn} is in place")

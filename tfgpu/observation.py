@@ -88,6 +88,7 @@ class Installation(Record):
     writable: bool = False
     real_path: str | None = None  # of a cuDNN, with links resolved
     on_loader_path: bool = False  # of a cuDNN
+    cuda_major: int | None = None  # of a cuDNN, what its package says it is built for
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,9 @@
 # shellcheck shell=sh
+# package_of LIBRARY: its name and version, one of which says which CUDA it is for.
+package_of() {
+    if [ -d /etc/yum.repos.d ]; then rpm -qf "$1"; else dpkg-query -W "libcudnn${1##*.}" "libcudnn${1##*.}-cuda-*" | grep '	.'; fi 2>/dev/null
+}
+
 locate
 find_user
 home=$(getent passwd "$user" | cut -d: -f6)
@@ -18,6 +23,7 @@ cached=$(ldconfig -p 2>/dev/null | sed -n 's,.*libcudnn\.so.* => ,,p' | xargs -r
                 say library "$library" "${real##*/libcudnn.so.}"
                 say real "$library" "$(readlink -f "$base/$folder")"
                 case $cached in *"$real"*) say cached "$library" ;; esac
+                [ "$base" != /usr ] || say package "$library" "$(package_of "$library")"
                 run header "$library" grep -hs -d skip -D skip '^#define CUDNN_' "$base/include/cudnn_version.h" "$base/include/cudnn.h"
             done
             [ -z "$found" ] || break

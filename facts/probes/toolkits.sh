@@ -19,7 +19,13 @@ prefixes | while IFS= read -r prefix; do
         [ ! -f "$prefix/$file" ] || run "$file" "$prefix" head -c 65536 "$prefix/$file"
     done
     missing=
-    if nvcc=$(program "$prefix/bin/nvcc"); then run nvcc "$prefix" timeout -k 1 5 "$nvcc" -V; else missing=bin/nvcc; fi
+    if nvcc=$(program "$prefix/bin/nvcc"); then
+        run nvcc "$prefix" timeout -k 1 5 "$nvcc" -V
+    elif [ -x "$prefix/bin/nvcc" ]; then
+        say unsafe "$prefix"
+    else
+        missing=bin/nvcc
+    fi
     [ -s "$prefix/bin/ptxas" ] || missing="$missing bin/ptxas"
     any "$prefix"/nvvm/libdevice/*.bc "$prefix"/lib/nvidia-cuda-toolkit/libdevice/*.bc || missing="$missing nvvm/libdevice"
     for library in libcudart libcublas libcufft libcurand libcusolver libcusparse; do

@@ -12,8 +12,9 @@ from tests.nvidia.downloads import supplied
 @pytest.fixture(scope="module")
 def host(nvidia, tmp_path_factory):
     with LabHost() as host:
+        host.forget_debian()
         text = "\n".join(
-            f"cuda.toolkit(version='{v}', artifact={supplied(nvidia.runfile(v))})" for v in ("8.0", "12.5")
+            f"cuda.toolkit(version='{v}', artifact={supplied(nvidia.runfile(v))})" for v in ("8.0", "11.8", "12.5")
         )
         Controller(tmp_path_factory.mktemp("first")).apply(host, text)
         yield host
@@ -44,13 +45,27 @@ def test_the_old_layout_keeps_links_and_modes_and_a_change_leaves_nothing(host, 
     assert names == ["include/cudnn.h", "lib64/libcudnn.so", "lib64/libcudnn.so.6", "lib64/libcudnn.so.6.0.0"]
 
 
+def test_a_copy_that_someone_laid_over_ours_loses_nothing(host, controller, nvidia):
+    theirs = nvidia.cudnn_archive("9.3.0.75", cuda=11)
+    controller.apply(host, library(nvidia.cudnn_archive("8.9.7.29", cuda=11), "8.9.7", "11.8"))
+    host.write("/root/theirs", theirs.read_bytes())
+    host.sh("cd; python3 -m tarfile -e theirs; cd cudnn*; mv lib/* /usr/local/cuda-11.8/lib64")
+    host.sh("cp -a ~/cudnn*/include /usr/local/cuda-11.8")
+    assert controller.apply(host, library(theirs, "9.3", "11.8"))
+    left = " ".join(listing(host, "/usr/local/cuda-11.8"))
+    assert "cudnn_version.h" in left and "libcudnn.so 777" in left and "libcudnn.so.8" not in left
+    host.sh("find /usr/local/cuda-11.8 -name '*cudnn*' -delete")
+
+
 def test_from_source_to_source_no_file_of_the_old_one_stays(host, controller, nvidia, server):
     def copies():
         return host.sh("find /usr/local/cuda-12.5 /usr/lib -name 'libcudnn*' -type f").split()
 
     for version in ("8.9.6.50", "8.9.7.29"):
         assert controller.apply(host, library(nvidia.cudnn_archive(version), version))
-    assert sorted(copies()) == [f"/usr/local/cuda-12.5/lib64/libcudnn{n}.so.8.9.7" for n in ("", "_ops_infer")]
+    assert sorted(copies()) == [
+        f"/usr/local/cuda-12.5/targets/x86_64-linux/lib/libcudnn{n}.so.8.9.7" for n in ("", "_ops_infer")
+    ]
     assert controller.apply(host, library(nvidia.local_cudnn("9.3.0.75"), "9.3"))
     assert sorted(copies()) == [f"/usr/lib/x86_64-linux-gnu/libcudnn{n}.so.9.3.0" for n in ("", "_ops")]
     assert listing(host, "/usr/local/cuda-12.5") == []
@@ -65,6 +80,8 @@ def test_from_source_to_source_no_file_of_the_old_one_stays(host, controller, nv
         assert host.sh("dpkg-query -Wf '${Version}' libcudnn8").endswith("+cuda12.2")
     assert host.sh("apt-mark showhold").split() == ["libcudnn8", "libcudnn8-dev"]
     assert not controller.apply(host, text)
+    for_other_cuda = "cudnn.library(version='8.9.6', cuda='11.8', source='repo')"
+    assert "would replace 8.9.6" in controller.fail(host, for_other_cuda)
     assert "on offer: 9.3.0.75-1" in controller.fail(host, "cudnn.library(version='9.5', cuda='12.5', source='repo')")
 
 
@@ -92,6 +109,8 @@ def test_a_member_that_points_outside_is_refused(host, controller, tmp_path, nam
 
 def test_the_wrong_file_and_the_wrong_version(host, controller, nvidia):
     assert "it holds cuDNN 8.9.7" in controller.fail(host, library(nvidia.cudnn_archive("8.9.7.29"), "9.8"))
+    assert "is built for CUDA 12" in controller.fail(host, library(nvidia.cudnn_archive("8.9.7.29"), "8.9.7", "11.8"))
+    assert "it is cudnn-local-repo" in controller.fail(host, library(nvidia.local_cudnn("9.3.0.75"), "9.8"))
     assert "tar cannot read it" in controller.fail(host, library(nvidia.runfile("8.0"), "9.8"))
     assert "Give one of 6.0, 5.1" in controller.fail(host, library(nvidia.runfile("8.0"), "8", "8.0"))
-    assert "none was found" in controller.fail(host, library(nvidia.runfile("8.0"), "8", "11.8"))
+    assert "none was found" in controller.fail(host, library(nvidia.runfile("8.0"), "8", "11.7"))

@@ -14,10 +14,14 @@ def host(can_start_hosts):
         yield host
 
 
-def test_registering_switches_nothing(host, controller):
+def test_registering_switches_nothing_and_keeps_the_administrators_entries(host, controller):
+    host.sh(
+        "update-alternatives --install /usr/bin/gcc gcc /usr/bin/gcc-12 100 --slave /usr/bin/gcov gcov /usr/bin/gcov-12"
+    )
     assert controller.apply(host, "gcc.alternative(version=11)")
     assert not controller.apply(host, "gcc.alternative(version=11)")
     assert host.sh(VERSIONS).split() == ["12"] * 4
+    host.sh("gcov --version; update-alternatives --query gcc | grep 'Priority: 100'")
     host.sh("update-alternatives --set gcc /usr/bin/gcc-11")
     assert host.sh(VERSIONS).split() == ["11"] * 4
 

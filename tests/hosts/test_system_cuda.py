@@ -136,6 +136,7 @@ def test_local_repositories_in_wsl(new_host, controller, nvidia, tmp_path):
         "wsl-linux-driver",
         "Remove it: sudo apt-get purge libnvidia-compute-535",
     )
+    assert " 50" in host.sh("apt-cache policy cuda-drivers")
     assert "/usr/lib/wsl/lib/libcuda.so.1" in host.sh("ldconfig -p")
     assert host.sh("bash -lc 'command -v nvidia-smi'") == "/usr/lib/wsl/lib/nvidia-smi"
     check_converged(host, controller, settings)
@@ -146,7 +147,7 @@ def test_local_repositories_in_wsl(new_host, controller, nvidia, tmp_path):
 def test_debians_own_toolkit(new_host, controller, nvidia, tmp_path):
     """The real nvidia-cuda-toolkit: 2 GB."""
     host = new_host(("10de:2684", "--driver", "535.261.03", "--cuda", "12.2"))
-    artifacts = {"cudnn": supplied(nvidia.cudnn_archive("8.7.0.84"))}
+    artifacts = {"cudnn": supplied(nvidia.cudnn_archive("8.7.0.84", cuda=11))}
     settings = {**STACK, "tensorflow": "2.14", "cuda_source": "distro", "cuda_default": True, "artifacts": artifacts}
     files = host.files()
     assert "libcuda1" in controller.deploy(host, **settings).error("refused", "would-change-driver")

@@ -41,9 +41,15 @@ def test_both_generations_side_by_side_and_the_link(new_host, controller, nvidia
 def test_a_folder_proves_nothing_and_what_the_installer_needs_is_brought(new_host, controller, nvidia):
     host = new_host()
     host.sh("dpkg --purge libxml2; rm /var/lib/apt/lists/*_*")
+    wrong = f"cuda.toolkit(version='12.1', artifact={supplied(nvidia.runfile('11.8'))})"
+    assert "it holds CUDA 11.8" in controller.fail(host, wrong)
+    assert host.sh("find /usr/local /var/lib/tfgpu -name 'cuda*'") == ""
     host.write("/usr/local/cuda-11.8/lib64/notes.txt", "someone's")
     assert controller.apply(host, runfile(nvidia, "11.8"))
     assert host.sh("cd /usr/local/cuda; bin/nvcc -V >/dev/null; cat lib64/notes.txt") == "someone's"
+    host.sh("chown -R lab /usr/local/cuda-11.8")
+    assert controller.apply(host, runfile(nvidia, "11.8"))
+    assert host.sh("find /usr/local/cuda-11.8 -user lab -type f -printf %f") == "notes.txt"
 
 
 @pytest.mark.full
@@ -148,7 +154,11 @@ def test_packages_that_would_harm_the_host_are_refused_and_broken_ones_mended(ne
 
 @pytest.mark.parametrize(
     "name, entry",
-    [("cuda.list", "# mine\ndeb {}/ /\n"), ("old.sources", "Types: deb\nURIs: {}\nSuites: /\nEnabled: yes\n")],
+    [
+        ("cuda.list", "# mine\ndeb {}/ /\n"),
+        ("wrong.list", "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {}/ /\n"),
+        ("old.sources", "Types: deb\nURIs: {}\nSuites: /\nEnabled: yes\n"),
+    ],
 )
 @pytest.mark.parametrize("with_keyring", [False, True])
 def test_the_retired_key_and_a_second_entry(

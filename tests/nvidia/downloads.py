@@ -55,10 +55,10 @@ class Downloads:
         return file
 
     @once
-    def cudnn_archive(self, version, whole=False):
+    def cudnn_archive(self, version, whole=False, cuda=12):
         """In the layout and the compression of its time. A whole one is left uncompressed, which saves minutes."""
         legacy = tuple(map(int, version.split("."))) < (8, 3, 1)
-        stem = f"cudnn-8.0-linux-x64-v{version}" if legacy else f"cudnn-linux-x86_64-{version}_cuda12-archive"
+        stem = f"cudnn-8.0-linux-x64-v{version}" if legacy else f"cudnn-linux-x86_64-{version}_cuda{cuda}-archive"
         top, file = (
             "cuda" if legacy else stem,
             self.folder / f"{stem}.{'tar' if whole else 'tgz' if legacy else 'tar.xz'}",

@@ -96,8 +96,11 @@ def token_toolkit(tree, version):
     write(tree / "bin/nvcc", f"#!/bin/sh\necho 'Cuda compilation tools, release {version}, V{version}.61'\n", 0o755)
     write(tree / "bin/ptxas", "#!/bin/sh\n", 0o755)
     write(tree / "nvvm/libdevice/libdevice.10.bc", "BC")
+    libraries = "lib64" if version in ("8.0", "9.0") else "targets/x86_64-linux/lib"
     for name in ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse"):
-        empty_library(tree / f"lib64/lib{name}.so.{version}")
+        empty_library(tree / f"{libraries}/lib{name}.so.{version}")
+    if libraries != "lib64":
+        (tree / "lib64").symlink_to(libraries)
     return tree
 
 

@@ -1,5 +1,6 @@
 """cuDNN for one system toolkit: adopt a copy that fits, or keep our own."""
 
+import re
 from dataclasses import dataclass
 
 from tfgpu import artifacts, catalog
@@ -65,17 +66,32 @@ def adoptable(seen: Observation, cuda: str, version: str) -> Installation | None
     beside = [f"{t.path}/lib64" for t in toolkit.on_system(seen) if starts_with(t.version or "", cuda)]
     for copy in seen.cudnns:
         placed = copy.path in (*beside, *_SYSTEM_FOLDERS.values(), "/usr/local/lib")
+        if copy.cuda_major not in (None, major(cuda)):
+            continue
         if placed and copy.version and starts_with(copy.version, short(version)) and not _is_ours(seen, copy):
             return copy
     return None
 
 
-def source_for(seen: Observation, version: str, toolkit_source: str, supplied: Artifact | None) -> str:
+def _in_the_way(seen: Observation, version: str, cuda: str) -> Installation | None:
+    """Packages hold one cuDNN of each major. This is one that ours would replace, and that is not ours to."""
+    for copy in seen.cudnns:
+        if copy.path in _SYSTEM_FOLDERS.values() and copy.version and major(copy.version) == major(version):
+            owners = [p for p in seen.installed.parts if (p.component, p.folder) == ("cudnn", copy.path)]
+            owners = [part for part in owners if major(part.version) == major(version)]
+            others = [part for part in owners if part.toolkit != cuda]
+            if not owners or any((p.version, major(p.toolkit or "0")) != (version, major(cuda)) for p in others):
+                return copy
+    return None
+
+
+def source_for(seen: Observation, version: str, cuda: str, toolkit_source: str, supplied: Artifact | None) -> str:
     """A supplied file decides; else the repository, where the toolkit came from it and it has this major."""
     if supplied:
         return "local_repo" if supplied.filename.endswith(".deb") else "archive"
     majors = catalog.table("packages")["cudnn_in_repository"].get(repository.name_for(seen), ())
-    return "repo" if toolkit_source == "repo" and str(major(version)) in majors else "archive"
+    offered = toolkit_source == "repo" and str(major(version)) in majors
+    return "repo" if offered and not _in_the_way(seen, version, cuda) else "archive"
 
 
 def _archive_folder(seen: Observation, location: Location) -> str:
@@ -89,6 +105,10 @@ def _archive_folder(seen: Observation, location: Location) -> str:
 
 
 def _archive(version: str, cuda: str, supplied: Artifact | None) -> Artifact:
+    built_for = re.search(r"_cuda(\d+)|^cudnn-(\d+)\.\d+-linux", supplied.filename) if supplied else None
+    if supplied and built_for and (built_for[1] or built_for[2]) != str(major(cuda)):
+        message = f"{supplied.filename} is built for CUDA {built_for[1] or built_for[2]}, and the toolkit is {cuda}."
+        raise Refusal("bad-artifact", message, "Give the right file as cudnn in tfgpu_artifacts.")
     known = catalog.table("downloads")["cudnn"]
     row = known.get(f"{version}/{cuda}") or known.get(f"{version}/{major(cuda)}") or {}
     return artifacts.choose("cudnn", f"the cuDNN {version} archive for CUDA {cuda}", supplied, row)
@@ -126,6 +146,9 @@ def plan(
     if names is None or (source == "local_repo" and manager != "apt"):
         message = f"cuDNN {version} cannot come from {source} on {seen.system.id} {seen.system.version}."
         raise Refusal("cudnn-conflict", message, "Supply its archive in tfgpu_artifacts.")
+    if copy := _in_the_way(seen, version, cuda):
+        message = f"The packages of cuDNN {version} would replace {copy.version} in {copy.path}, which others may use."
+        raise Refusal("cudnn-conflict", message, "Supply its archive in tfgpu_artifacts, or remove that copy.")
     deb = artifacts.choose("cudnn", f"the cuDNN {version} local-repo deb", supplied, {})
     packages = tuple(package.format(x=major(cuda)) for package in names)
     artifact = deb if source == "local_repo" else None

@@ -111,7 +111,9 @@ def is_default(seen: Observation, gcc: Gcc) -> bool:
     If not, nvcc needs -ccbin, links or no links: it still asks the gcc on PATH for its version.
     """
     default = next((each for each in seen.compilers if each.path == "/usr/bin/gcc"), None)
-    return _name(default.version) == gcc.version if default else gcc.path.startswith("/usr/bin/")
+    same = default is None or _name(default.version) == gcc.version
+    # Root registers it, which provides /usr/bin/gcc and g++ where they are missing.
+    return same and gcc.path.startswith("/usr/bin/") and (seen.accounts.is_root or bool(default and default.cxx))
 
 
 def can_link(seen: Observation, location: Location) -> bool:

@@ -8,6 +8,8 @@ from tfgpu.artifacts import Artifact
 from tfgpu.findings import Change
 from tfgpu.observation import Observation, Repository
 
+_RETIRED = "NVIDIA retired the key 7fa2af80 in 2022, and signs with A4B469963BF863CC"
+
 
 @dataclass(frozen=True)
 class Mending:
@@ -32,8 +34,11 @@ def _duplicates(entries: tuple[Repository, ...]) -> list[Repository]:
     return []
 
 
-def plan(seen: Observation, supplied: Artifact | None, kind: str = "cuda") -> Mending | None:
-    """`supplied` is a keyring package to use in place of NVIDIA's, such as a mirror's."""
+def plan(seen: Observation, supplied: Artifact | None, kind: str = "cuda", rejected: str = "") -> Mending | None:
+    """`supplied` is a keyring package to use in place of NVIDIA's, such as a mirror's.
+
+    `rejected` is what apt said of signatures that it could not check.
+    """
     data, name = catalog.table("downloads"), name_for(seen)
     address: str = data["repository"].format(repo=name)
 
@@ -45,8 +50,10 @@ def plan(seen: Observation, supplied: Artifact | None, kind: str = "cuda") -> Me
     is_new = not seen.package_manager.repositories
     add = Change("cuda", "no CUDA repository", f"add NVIDIA's {name} repository", "the packages come from it")
     if name in data["rpm_keys"]:
-        lines = [f"[cuda-{name}-x86_64]", f"name=cuda-{name}-x86_64", f"baseurl={address}", "enabled=1", "gpgcheck=1"]
+        lines = [f"[tfgpu-cuda-{name}]", f"name=cuda-{name}-x86_64", f"baseurl={address}", "enabled=1", "gpgcheck=1"]
         definition = "\n".join([*lines, f"gpgkey={address}{data['rpm_keys'][name]}", ""])
+        if retired := next((e for e in entries if f"/repos/{name}/x86_64/7fa2af80" in (e.key or "").lower()), None):
+            return Mending(Change("cuda", f"{retired.file} names the key 7fa2af80", "name the current one", _RETIRED))
         return None if entries else Mending(add, definition=definition, is_new=is_new)
 
     known = {
@@ -67,8 +74,7 @@ def plan(seen: Observation, supplied: Artifact | None, kind: str = "cuda") -> Me
         return Mending(change, None if keep else keyring, disable=others)
     for entry in entries:
         # A mirror's entry is its owner's business, unless a keyring was supplied for it.
-        if (supplied or is_nvidias(entry)) and not (entry.key and entry.key_exists):
+        if (supplied or is_nvidias(entry)) and (entry.address in rejected or not (entry.key and entry.key_exists)):
             observed = f"{entry.key} is missing" if entry.key else f"{entry.file} lists {entry.address} with no keyring"
-            reason = "NVIDIA retired the key 7fa2af80 in 2022, and signs with A4B469963BF863CC"
-            return Mending(Change("cuda", observed, "install cuda-keyring", reason), keyring, disable=(entry,))
+            return Mending(Change("cuda", observed, "install cuda-keyring", _RETIRED), keyring, disable=(entry,))
     return None

@@ -100,7 +100,7 @@ def plan(seen: Observation, settings: Settings, solution: Solution) -> SystemCud
         seen,
         cuda.cudnn,
         location,
-        cudnn.source_for(seen, cuda.cudnn, tools.source, supplied),
+        cudnn.source_for(seen, cuda.cudnn, location.version, tools.source, supplied),
         supplied,
         f"{name} needs cuDNN {release.cudnn_min}, with code for every card",
     )

@@ -78,8 +78,9 @@ def on_system(seen: Observation) -> list[Installation]:
 
 
 def usable(seen: Observation, version: str) -> Installation | None:
-    """A whole toolkit of that version, whoever installed it."""
-    return next((t for t in on_system(seen) if minor(t.version or "") == version and not t.missing), None)
+    """A whole toolkit of that version, whoever installed it; first the one where we would have."""
+    whole = [t for t in on_system(seen) if minor(t.version or "") == version and not t.missing]
+    return min(whole, key=lambda found: found.path != _prefix(seen, version, "runfile"), default=None)
 
 
 def locate(seen: Observation, version: str) -> Location:

@@ -51,6 +51,8 @@ reinstall() {
     transact --reinstall "$@"
 }
 
+can_purge() { dpkg --no-act --force-hold --purge "$@"; }
+
 # purge NAME...: dpkg alone, which takes nothing else with them.
 purge() {
     apt-mark unhold "$@" >/dev/null 2>&1 || true
@@ -102,10 +104,11 @@ Pin-Priority: 50
 END
 }
 
-# add_local_repository DEB: the name of its key differs from file to file. Sets $companions, the files that it needs.
+# add_local_repository DEB PART_OF_NAME: the name of its key differs from file to file. Sets $companions, the files that it needs.
 add_local_repository() {
     _name=$(dpkg-deb --field "$1" Package) || refuse bad-artifact 'it is not a Debian package'
     case $_name in cuda-repo-* | cudnn-local-repo-*) ;; *) refuse bad-artifact "it is $_name, not a local repository" ;; esac
+    case $_name in *"$2"*) ;; *) refuse bad-artifact "it is $_name" ;; esac
     will_change
     [ "$shield_driver" = no ] || keep_driver_out
     step "adding the local repository $_name"

@@ -80,10 +80,10 @@ python_manifest() {
     find "$1" -name __pycache__ -prune -o -path "$1/tfgpu.manifest" -o ! -type d -printf '%s %P\n' | sort
 }
 
-# For the paths on stdin: path, size, mode and link target, sorted. A path that is gone gives no line.
+# For the paths on stdin: path, size, mode with owner, and link target, sorted. A path that is gone gives no line.
 describe_files() {
     # shellcheck disable=SC2016 # expanded by the inner shell
-    xargs -rd '\n' sh -c 'find "$@" -maxdepth 0 ! -type d -printf "%p\t%s\t%m\t%l\n" 2>/dev/null; :' sh | sort
+    xargs -rd '\n' sh -c 'find "$@" -maxdepth 0 ! -type d -printf "%p\t%s\t%m of uid %U\t%l\n" 2>/dev/null; :' sh | sort
 }
 
 # changed_files LIST: the lines of a list from describe_files that no longer hold.

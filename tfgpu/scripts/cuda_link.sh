@@ -14,15 +14,22 @@ save_link() {
     restore_link
     if [ -L /usr/local/cuda ]; then
         readlink -m /usr/local/cuda | put "$records/cuda-link.saved"
-    elif [ ! -e /usr/local/cuda ] && [ ! -e "$records/cuda-link" ]; then
-        echo "$prefix" | put "$records/cuda-link"
+    elif [ ! -e /usr/local/cuda ]; then
+        echo none | put "$records/cuda-link.saved"
     fi
 }
 
+# A link that the installer made is ours, if it leads anywhere.
 restore_link() {
     [ -s "$records/cuda-link.saved" ] || return 0
     _saved=$(cat "$records/cuda-link.saved")
-    [ "$(readlink -m /usr/local/cuda)" = "$_saved" ] || point_link "$_saved"
+    if [ "$_saved" != none ]; then
+        [ "$(readlink -m /usr/local/cuda)" = "$_saved" ] || point_link "$_saved"
+    elif [ -e /usr/local/cuda ]; then
+        echo "$prefix" | put "$records/cuda-link"
+    else
+        rm -f /usr/local/cuda
+    fi
     rm "$records/cuda-link.saved"
 }
 

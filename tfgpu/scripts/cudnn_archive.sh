@@ -12,6 +12,7 @@ unpacked() {
     fi
 }
 
+need_programs tar gzip
 if [ "$uid" = 0 ] && ! command -v xz >/dev/null && ! /usr/bin/python3 -Ic 'import lzma' 2>/dev/null; then
     if [ "$manager" = apt ]; then install_packages xz-utils; else install_packages xz; fi
 fi

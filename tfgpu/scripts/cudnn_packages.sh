@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Installs or repairs $packages at cuDNN $version, built for CUDA $cuda_major, and holds them there.
-[ "$source" != local_repo ] || add_local_repository "$artifact"
+[ "$source" != local_repo ] || add_local_repository "$artifact" "-$version"
 ready
 names=''
 set --
@@ -18,9 +18,13 @@ done
 # Two majors can be installed side by side, and their headers cannot. The old library stays until it is out of use.
 for old in $replaced; do
     headers=$(cut -d ' ' -f 1 "$records/$old.$manager" 2>/dev/null | grep -E 'dev|headers' | grep -vxF "$(echo "$names" | tr ' ' '\n')") || continue
-    will_change
     # shellcheck disable=SC2086 # package names are single words
-    purge $headers
+    if [ "$manager" = apt ]; then
+        removable="$removable $headers"
+        for package in $headers; do set -- "$@" "$package-"; done
+    else
+        will_change && purge $headers
+    fi
 done
 allow_other_versions
 keep_packages "^($(echo "${names# }" | tr ' ' '|')) " "$@"

@@ -30,6 +30,7 @@ transact() {
 
 # shellcheck disable=SC2086
 reinstall() { patiently dnf $dnf_options --assumeyes reinstall "$@" || finish failed; }
+can_purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase --test; }
 purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase; }
 
 versions_of() { dnf --quiet --assumeyes repoquery --qf '%{version}-%{release}\n' "$1" | grep . | sort -rV; }

@@ -21,14 +21,23 @@ from_conda() {
     find "$prefix" ! -type d | end_record
 }
 
-# enrol GCC CXX PRIORITY: as one group, unless the administrator keeps g++ in a group of its own.
+listed() { update-alternatives --list "$1" 2>/dev/null | grep -qxF "$2"; }
+
+# enrol GCC CXX: as one group, unless the administrator keeps g++ in a group of its own.
+# A member that is there keeps its priority and its other slaves.
 enrol() {
     if update-alternatives --query g++ >/dev/null 2>&1; then
-        update-alternatives --install /usr/bin/gcc gcc "$1" "$3"
-        [ ! -e "$2" ] || update-alternatives --install /usr/bin/g++ g++ "$2" "$3"
-    else
-        update-alternatives --install /usr/bin/gcc gcc "$1" "$3" --slave /usr/bin/g++ g++ "$2"
+        listed gcc "$1" || update-alternatives --install /usr/bin/gcc gcc "$1" 40
+        [ ! -e "$2" ] || listed g++ "$2" || update-alternatives --install /usr/bin/g++ g++ "$2" 40
+        return
     fi
+    # shellcheck disable=SC2046 # a priority, and options
+    update-alternatives --install /usr/bin/gcc gcc "$1" $(update-alternatives --query gcc 2>/dev/null | awk -v member="$1" '
+        $1 == "Alternative:" { section = $2 }
+        section == "" && /^ / { link[$1] = $2 }
+        section == member && $1 == "Priority:" { priority = $2 }
+        section == member && /^ / && $1 != "g++" { slaves = slaves " --slave " link[$1] " " $1 " " $2 }
+        END { print (priority == "" ? 40 : priority) slaves }') --slave /usr/bin/g++ g++ "$2"
 }
 
 # versioned COMMAND: the gcc-N or g++-N that /usr/bin/COMMAND is now.
@@ -44,18 +53,16 @@ register() {
     will_change
     present=$(versioned gcc) present_cxx=$(versioned g++)
     if [ -n "$present" ] && [ -L /usr/bin/gcc ]; then
-        if ! update-alternatives --list gcc 2>/dev/null | grep -qxF "$present"; then
-            enrol "$present" "${present_cxx:-${present%gcc*}g++${present##*gcc}}" 50
-        fi
+        enrol "$present" "${present_cxx:-${present%gcc*}g++${present##*gcc}}"
         update-alternatives --set gcc "$present"
         [ -z "$present_cxx" ] || update-alternatives --set g++ "$present_cxx" 2>/dev/null || true
     fi
-    enrol "$gcc" "$cxx" 40
+    enrol "$gcc" "$cxx"
 }
 
 make_default() {
     will_change
-    enrol "$gcc" "$cxx" 40
+    enrol "$gcc" "$cxx"
     update-alternatives --force --set gcc "$gcc"
     ! update-alternatives --query g++ >/dev/null 2>&1 || update-alternatives --force --set g++ "$cxx"
     for pair in cc:gcc c++:g++; do

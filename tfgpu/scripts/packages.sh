@@ -44,6 +44,15 @@ install_packages() {
     transact "$@"
 }
 
+# need_programs NAME...: each is in a package of its name.
+need_programs() {
+    for _program; do
+        ! command -v "$_program" >/dev/null || continue
+        [ "$uid" = 0 ] || refuse no-program "$_program"
+        install_packages "$_program"
+    done
+}
+
 # damaged_packages NAME...: those of which a file is missing or differs.
 damaged_packages() {
     {

@@ -61,9 +61,19 @@ open_up() {
 move_files() {
     (cd "$1" && find . -type d) | while IFS= read -r _folder; do
         mkdir -p "$2/$_folder"
-        for _type in f l; do
-            find "$1/$_folder" -mindepth 1 -maxdepth 1 -type "$_type" -exec mv -f -t "$2/$_folder" {} +
-        done
+        [ "$uid" != 0 ] || chown 0:0 "$2/$_folder"
+        find "$1/$_folder" -mindepth 1 -maxdepth 1 -type f -exec mv -f -t "$2/$_folder" {} +
+    done
+    (cd "$1" && find . -type l) | while IFS= read -r _link; do
+        if [ -L "$2/$_link" ] || [ ! -d "$2/$_link" ]; then
+            mv -fT "$1/$_link" "$2/$_link"
+            continue
+        fi
+        # Someone made a folder where a link belongs. Its files go where the link leads; any that clash stay beside it.
+        mv -T "$2/$_link" "$2/$_link.$job"
+        mv -T "$1/$_link" "$2/$_link"
+        find "$2/$_link.$job" -mindepth 1 -maxdepth 1 -exec mv -n -t "$2/$_link/" {} + || true
+        rmdir "$2/$_link.$job" 2>/dev/null || true
     done
 }
 

@@ -2,7 +2,12 @@
 # Leaves one entry for NVIDIA's network repository. `disable` lists those to take out: an address, a tab, a key.
 will_change
 if [ "$manager" = dnf ]; then
-    put "/etc/yum.repos.d/cuda-$repository.repo" <"$here/definition"
+    # Under a name of our own, so that one which the administrator has disabled stays as it is.
+    [ ! -s "$here/definition" ] || put "/etc/yum.repos.d/tfgpu-cuda-$repository.repo" <"$here/definition"
+    grep -lis 7fa2af80 /etc/yum.repos.d/*.repo | while IFS= read -r file; do
+        keep_copy "$file"
+        sed "/^gpgkey.*\/repos\/$repository\//s/7fa2af80[.]pub/$rpm_key/I" "$file" | put "$file"
+    done
     finish ok
 fi
 if [ -n "$artifact" ]; then

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # Installs CUDA $version at $prefix from the runfile $artifact, which unpacks under $scratch. Never its driver.
+need_programs tar gzip
 if [ "$uid" = 0 ] && [ "$generation" = perl ]; then
     perl -MFile::Copy -e 1 2>/dev/null || install_packages perl
 elif [ "$uid" = 0 ]; then
@@ -36,13 +37,13 @@ fi
 env -u DISPLAY -u SUDO_USER LANG=C "TMPDIR=$work" "PERL5LIB=$work" \
     sh "$artifact" --silent --toolkit --override "--tmpdir=$work" "$@" 7>&- 8>&- 9>&- && result=ok || result=failed
 cd / && rm -rf "$work" "$state/unpacking"
-restore_link
 
 found=$("$target/bin/nvcc" -V 2>/dev/null | sed -n 's/.* release \([0-9.]*\),.*/\1/p')
 if [ "$result" != ok ] || [ "$found" != "$version" ]; then
     # It prints next to nothing; the cause is in its log.
     find /var/log/cuda-installer.log "$log" -user "$uid" -newer "$here/job.sh" -exec tail -n 8 {} \; 2>/dev/null || true
     rm -rf "$target"
+    restore_link
     [ -s "$records/$part.files" ] || drop_record
     if [ "$result" = ok ] && [ -n "$found" ]; then refuse bad-artifact "it holds CUDA $found"; fi
     finish failed
@@ -56,8 +57,8 @@ if [ "$target" = "$staging" ]; then
     done
     move_files "$staging" "$prefix"
     rm -rf "$staging"
-    [ "$(readlink /usr/local/cuda)" != "$staging/" ] && [ "$(readlink /usr/local/cuda)" != "$staging" ] || point_link "$prefix"
 fi
+restore_link
 refresh_loader
 end_record <"$here/paths"
 rm -f "$artifact" "$here/paths"
