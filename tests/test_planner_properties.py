@@ -14,7 +14,7 @@ from packaging.version import Version as V
 
 from tests.stock import observe, plan
 from tfgpu import catalog
-from tfgpu.driver_records import KernelModule
+from tfgpu.driver_records import DriverInstall, DriverPackage, KernelModule
 from tfgpu.findings import Refusal
 from tfgpu.observation import (
     Alternatives,
@@ -85,7 +85,7 @@ def with_system_cuda(seen, planned):
         seen,
         toolkits=(Installation(location.prefix, location.version, "unknown", gcc=gcc.path, writable=True),),
         cudnns=(replace(seen.cudnns[0], path=cudnn.folder),),
-        compilers=(Compiler(gcc.path, f"{gcc.version}.0", cxx=True),),
+        compilers=(*(c for c in seen.compilers if c.path != gcc.path), Compiler(gcc.path, f"{gcc.version}.0", True)),
         installed=Installed(parts, CudaLink("link", location.home, location.home)),
         alternatives=Alternatives((gcc.path,)),
         package_manager=PackageManager((repository,), () if seen.system.wsl else ("nvidia-driver",)),
@@ -115,12 +115,13 @@ def converged(seen, planned):
         seen,
         environment=replace(seen.environment, link="ours", generation=generation),
         smi=Smi(driver=driver, gpus=seen.pci),
+        driver=DriverInstall((DriverPackage("libcuda1", driver),), shielded=True),
         loaded_module=module,
         disk_module=module,
         libraries=(Library("libcuda.so.1", "libcuda.so.1", driver),),
         toolkits=(Installation(where, stack.cuda, origin),),
         cudnns=(Installation(f"{where}/lib64", ".".join(f"{stack.cudnn}.0".split(".")[:3]), origin),),
-        compilers=(Compiler("gcc", f"{stack.gcc}.0", cxx=True),) if stack.gcc else (),
+        compilers=(*seen.compilers, *[Compiler("gcc", f"{stack.gcc}.0", True)] * bool(stack.gcc and not libraries)),
         pythons=(Python(solution.python.path, f"{stack.python}.1", "tfgpu", real_path="/real/python"),),
     )
     return with_system_cuda(seen, planned.system_cuda) if planned.system_cuda else seen

@@ -57,6 +57,7 @@ def test_a_copy_that_someone_laid_over_ours_loses_nothing(host, controller, nvid
     host.sh("find /usr/local/cuda-11.8 -name '*cudnn*' -delete")
 
 
+@pytest.mark.full
 def test_from_source_to_source_no_file_of_the_old_one_stays(host, controller, nvidia, server):
     def copies():
         return host.sh("find /usr/local/cuda-12.5 /usr/lib -name 'libcudnn*' -type f").split()

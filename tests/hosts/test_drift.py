@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests import wheels
-from tests.lab import ENV, RTX_4090, Controller, LabHost
+from tests.lab import ENV, RTX_4090, Controller, LabHost, full
 
 SITE = f"{ENV}/lib/python3.11/site-packages"
 CUDNN = f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9"
@@ -130,8 +130,19 @@ DRIFTS = {
 }
 
 
-@pytest.mark.parametrize("damage, named", DRIFTS.values(), ids=DRIFTS)
-def test_drift_is_named_by_a_dry_run_and_repaired_alone(host, deploy, damage, named):
+QUICK = (
+    "truncated library",
+    "other numpy",
+    "overwritten wheel",
+    "removed hook",
+    "edited profile",
+    "deleted interpreter",
+)
+
+
+@pytest.mark.parametrize("drift", [*QUICK, *full(*(drift for drift in DRIFTS if drift not in QUICK))])
+def test_drift_is_named_by_a_dry_run_and_repaired_alone(host, deploy, drift):
+    damage, named = DRIFTS[drift]
     untouched = f"stat -c '%i %Y' {SITE}/tensorflow/__init__.py {CUDNN}; readlink {ENV}"
     versions = f"ls -d {SITE}/*.dist-info"
     before = host.sh(f"{untouched}; {versions}")
@@ -165,6 +176,7 @@ def test_a_repair_that_cannot_download_takes_nothing_away(host, deploy):
     deploy().expect("changed")
 
 
+@pytest.mark.full
 def test_a_deleted_system_python_is_replaced_and_no_package_is_reinstalled(host, deploy):
     inode = host.sh(f"stat -c %i {CUDNN}")
     # The simulated nvidia-smi is a Python script.

@@ -120,6 +120,7 @@ def test_a_new_kernel_with_no_headers_another_compiler_and_a_stale_tree(host, de
     deploy().expect("ok")
 
 
+@pytest.mark.full
 def test_a_module_that_was_not_built_for_the_running_kernel(host, deploy):
     host.sh(f"dkms remove -m nvidia -v {PATCHES[3]} -k {NEWER}")
     host.boot(NEWER)
@@ -131,6 +132,7 @@ def test_a_module_that_was_not_built_for_the_running_kernel(host, deploy):
     deploy().expect("changed")
 
 
+@pytest.mark.full
 def test_a_branch_that_has_dropped_the_card(host, deploy):
     host.sh("apt-get -qq install --yes nvidia-driver-590")
     host.boot()

@@ -38,6 +38,7 @@ def host(can_start_hosts):
         }
         for path, text in files.items():
             host.write(path, text, 0o755)
+        host.sh("ln -s libcudnn.so.8.9.7 /usr/lib/x86_64-linux-gnu/libcudnn.so.8")
         host.sh("ln -s cuda-12.3 /usr/local/cuda; chown -R lab: /home/lab")
         # Neither a chatty login nor a byte that is not UTF-8 may cut an answer short.
         host.sh(r"printf 'HOME_URL=\377\n' >> /usr/lib/os-release; sed -i '1i echo welcome' /home/lab/.bashrc")

@@ -76,7 +76,7 @@ def test_other_debians(new_host, controller, suite, python):
     controller.deploy(host, require_gpu=False).expect("ok")
 
 
-@pytest.mark.parametrize("version", ["1.15.5", *full("1.5.0", "2.1.0")])
+@pytest.mark.parametrize("version", full("1.5.0", "1.15.5", "2.1.0"))
 def test_old_releases_compute_on_a_cpu_with_no_python_at_all(new_host, controller, version):
     host = new_host()
     host.sh("rm /usr/bin/python3*")

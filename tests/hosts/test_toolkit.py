@@ -75,6 +75,7 @@ cuda.verified(version="12.4", level="devices", profile="user")"""
     )
 
 
+@pytest.mark.full
 def test_it_unpacks_where_there_is_room(new_host, controller, nvidia):
     host = new_host()
     for folder in ("/tmp", "/var/tmp"):
@@ -130,6 +131,7 @@ def test_a_held_apt_lock_is_waited_for(new_host, controller, from_repository):
     assert run.status == 0, run.output
 
 
+@pytest.mark.full
 def test_packages_that_would_harm_the_host_are_refused_and_broken_ones_mended(new_host, controller, from_repository):
     host = new_host()
     host.forget_debian()
@@ -179,6 +181,7 @@ def test_the_retired_key_and_a_second_entry(
     assert not controller.apply(host, from_repository())
 
 
+@pytest.mark.full
 def test_dnf(new_host, controller, nvidia, server):
     """Real dnf and rpm, on a Debian that calls itself Rocky."""
     host = new_host()

@@ -84,6 +84,7 @@ print(tensorflow.__version__, child)"""
     host.sh(f"{ENV}/bin/python -c 'import labtool'; ! grep labtool {ENV}/requirements.lock")
 
 
+@pytest.mark.full
 def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, controller, tmp_path_factory):
     entries = [host.entry(tensorflow="2.21", verify="off", **CPU)]
     run = controller.start(entries, "deploys/tf_gpu.py", "-y")
@@ -100,6 +101,7 @@ def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, contro
     assert controller.deploy(host, verify="off", **CPU).expect("ok")["stack"]["tensorflow"] == "2.21.0"
 
 
+@pytest.mark.full
 def test_damage_is_no_reason_to_change_the_version(host, controller):
     host.write("/opt/tfgpu/generations/tf/3/tfgpu.json", '{"format": 2}')
     controller.deploy(host, **CPU).error("refused", "newer-format")

@@ -119,7 +119,7 @@ def is_connected(host: Host) -> bool:
 
 
 def drop_connection(host: Host) -> None:
-    """`Host.disconnect` would run a command on a host that is going down."""
+    """`Host.disconnect` would run a command over a link that is gone."""
     clear_askpass_cache(host)
     with contextlib.suppress(Exception):
         host.connector.client.close()  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import gevent
@@ -29,19 +30,20 @@ def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> li
         with gevent.Timeout(seconds, TimeoutError(f"no answer in {seconds} s")):
             ok, output = host.run_shell_command(command, print_input=host.state.print_input, **arguments)
     except EOFError as error:
-        if arguments.get("_sudo") and not arguments.get("_sudo_password") and pyinfra_internals.is_connected(host):
+        # paramiko raises the same for a link that is cut.
+        if any("getpass" in frame.filename for frame in traceback.extract_tb(error.__traceback__)):
             raise Failure(
                 "sudo-failed",
                 "sudo wants a password, and there is no terminal to ask on.",
                 "Set _sudo_password in the inventory, or allow sudo without one.",
             ) from error
-        raise _lost("it was closed") from error
+        raise _lost(host, "it was closed") from error
     except (OSError, SSHException, PyinfraError) as error:
-        raise _lost(str(error) or type(error).__name__) from error
+        raise _lost(host, str(error) or type(error).__name__) from error
     if ok:
         return list(output.stdout_lines)
     if not pyinfra_internals.is_connected(host):
-        raise _lost("it was closed")
+        raise _lost(host, "it was closed")
     said = " ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:])[-600:] or "it printed nothing"
     if said.startswith("sudo") or "sudoers" in said:
         raise Failure("sudo-failed", f"sudo failed: {said}", "Check the SSH user's sudo rights and password.")
@@ -50,7 +52,8 @@ def _execute(host: Host, command: str, stdin: Sequence[str], seconds: int) -> li
     raise Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
 
 
-def _lost(why: str) -> Failure:
+def _lost(host: Host, why: str) -> Failure:
+    pyinfra_internals.drop_connection(host)
     if pyinfra_internals.interruption().is_set():
         return interrupted()
     return Failure("connection-lost", f"The connection to the host was lost: {why}.", _RUN_AGAIN)
