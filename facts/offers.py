@@ -22,8 +22,9 @@ def parse(lines: list[str], present: str | None, present_source: str | None) -> 
         version = driver_version(arrives.partition(" ")[0]) if arrives else present
         source = ("nvidia" if "NVIDIA" in arrives else "distro") if arrives else present_source
         pin, packages = (packages[0], packages[1:]) if kind == "pinned" else ("", packages)
-        if version and source in ("distro", "nvidia"):
+        # NVIDIA's repository also has some of the distribution's names, which there do not hold the branch.
+        if version and source == ("nvidia" if kind in ("nvidia", "pinned") else "distro"):
             flavour = "open" if re.search(r"\bopen\b", listed) else "proprietary"
-            drivers.append(Offer(source, version, flavour, packages, kind == "signed", pin))
+            drivers.append(Offer(str(source), version, flavour, packages, kind == "signed", pin))
     trouble = [line.removeprefix("tfgpu trouble ") for line in lines if line.startswith("tfgpu trouble ")]
     return Offers(tuple(drivers), "\n".join(trouble))

@@ -211,13 +211,15 @@ class Controller:
     def apply(self, host, text, sudo=True):
         """Runs operations that must succeed. Whether they changed anything."""
         run = self.run([host.entry(sudo)], self.script(text), "-y")
-        assert run.status == 0, run.output
+        print(run.output)
+        assert run.status == 0
         return bool(re.search(r"\] Success", run.output))
 
     def fail(self, host, text, sudo=True):
         """Runs operations that must fail. What they print."""
         run = self.run([host.entry(sudo)], self.script(text), "-y")
-        assert run.status != 0 and "Traceback" not in run.output and "tfgpu itself" not in run.output, run.output
+        print(run.output)
+        assert run.status != 0 and "Traceback" not in run.output and "tfgpu itself" not in run.output
         return run.output
 
     def fact(self, host, name, *arguments, sudo=True):

@@ -43,6 +43,7 @@ def test_a_dry_run_asks_apt_and_changes_nothing(host, deploy):
     names(driver_changes(entry), "nvidia-driver-580", "nouveau", "reboot")
 
 
+@pytest.mark.full
 def test_a_transitional_name_is_judged_by_what_arrives(deploy):
     text = deploy("--dry", driver="525").error("refused", "driver-unavailable")
     names(text, "branch 525", "535.183.01")
@@ -120,7 +121,6 @@ def test_a_new_kernel_with_no_headers_another_compiler_and_a_stale_tree(host, de
     deploy().expect("ok")
 
 
-@pytest.mark.full
 def test_a_module_that_was_not_built_for_the_running_kernel(host, deploy):
     host.sh(f"dkms remove -m nvidia -v {PATCHES[3]} -k {NEWER}")
     host.boot(NEWER)
@@ -135,6 +135,9 @@ def test_a_module_that_was_not_built_for_the_running_kernel(host, deploy):
 @pytest.mark.full
 def test_a_branch_that_has_dropped_the_card(host, deploy):
     host.sh("apt-get -qq install --yes nvidia-driver-590")
+    # As a build that failed leaves it.
+    host.sh("echo exit 1 >> /var/lib/dpkg/info/nvidia-dkms-590.postinst; dpkg -P linux-headers-generic")
+    host.sh("sed -i '/^Package: nvidia-dkms-590$/{n;s/ok installed/ok half-configured/}' /var/lib/dpkg/status")
     host.boot()
     names(driver_changes(deploy().expect("changed")), "GTX 1080", "590.48.01", "580")
     assert host.loaded() == PATCHES[3]

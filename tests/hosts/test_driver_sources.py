@@ -1,5 +1,7 @@
 """driver.installed alone: signed modules, NVIDIA's repositories, the runfile, and Debian's real driver."""
 
+import re
+
 import pytest
 
 from tests.nvidia.downloads import supplied
@@ -19,7 +21,6 @@ def workstation(can_start_hosts):
 
 def test_under_secure_boot_signed_modules_are_taken_and_dkms_is_refused(workstation, controller, drivers, server):
     host = workstation(RTX_4090)
-    host.forget_debian()
     host.become_ubuntu(server.url(drivers.ubuntu("580.95.05")), drivers.key)
     host.secure_boot(enrolled=False)
     files = host.files()
@@ -40,7 +41,7 @@ def test_under_secure_boot_signed_modules_are_taken_and_dkms_is_refused(workstat
 def test_a_card_too_new_for_debian_gets_nvidias_repository(workstation, controller, nvidia, drivers, server):
     host = workstation(RTX_5090)
     text = f"driver.installed(artifact={nvidia.keyring(server, drivers.nvidia_apt())}{{}})"
-    assert "535." in controller.fail(host, DISTRO.format(""))
+    assert re.search(r"would get 535\..*, 470\.", controller.fail(host, DISTRO.format("")))
     assert controller.apply(host, text.replace("{}", ""))
     assert "nvidia-open-580" in host.packages()
     assert controller.apply(host, text.replace("{}", ", version='590'"))

@@ -21,7 +21,7 @@ mount --bind /run/pci /sys/bus/pci/devices
 if lsinitramfs /initrd.img | grep -q tfgpu-nouveau.conf; then
     mount -t tmpfs tmpfs /proc/driver
     mkdir /proc/driver/nvidia
-    echo 'NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.95.05' > /proc/driver/nvidia/version
+    echo 'NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.95.05' > /proc/driver/nvidia/version
     touch /dev/nvidia-uvm
     ln -s nvidia driver
 else
@@ -78,6 +78,7 @@ def test_a_real_reboot_is_survived_and_the_run_goes_on(can_start_hosts, controll
     with Vm() as vm:
         library = drivers.libraries("580.95.05") / "libcuda.so.580.95.05"
         vm.sh(f"cat > /usr/lib/x86_64-linux-gnu/{library.name}; ldconfig; touch /etc/simgpu.conf", library.read_bytes())
+        vm.sh("cat > /lib/modules/$(uname -r)/nvidia.ko; depmod", drivers.module("580.95.05").read_bytes())
         vm.add_card()
         text, before = "driver.installed(reboot=True)\nprofile.entry(label='after', path=['/after'])", vm.sh(BOOT_ID)
 

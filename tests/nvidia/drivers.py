@@ -99,12 +99,18 @@ class Drivers:
             needs = f"{carrier} (= {build}), nvidia-utils-{branch} (= {build}), nvidia-dkms-{variant} (= {build})"
             part(f"nvidia-driver-{variant}", "nvidia-driver-binary", Depends=needs)
 
-    def _signed(self, folder, version):
-        stem = f"linux-modules-nvidia-{version.partition('.')[0]}-open"
-        module = self.folder / "signed" / "nvidia.ko"
-        module.parent.mkdir()
+    @once
+    def module(self, version):
+        """Enough for modinfo."""
+        module = self.folder / f"module-{version}" / "nvidia.ko"
+        module.parent.mkdir(parents=True)
         source = self.source(version, "open") / "nvidia.c"
         subprocess.run(["gcc", "-DKERNEL_GCC=(__GNUC__*10000)", "-c", source, "-o", module], check=True)
+        return module
+
+    def _signed(self, folder, version):
+        stem = f"linux-modules-nvidia-{version.partition('.')[0]}-open"
+        module = self.module(version)
         for release in (RUNNING, NEWER):
             files = {f"usr/lib/modules/{release}/kernel/nvidia": module.parent}
             deb(folder, f"{stem}-{release}", "6.8.0-45.45", files, postinst=f"depmod {release}")

@@ -96,6 +96,7 @@ def options(seen: Observation, settings: Settings, cards: tuple[Card, ...]) -> l
     if not fit:
         have = ", ".join(dict.fromkeys(f"{offer.version} ({offer.flavour})" for offer in offered)) or "no driver"
         asked = "" if settings.driver == "auto" else f" of branch {settings.driver}"
+        asked += "" if settings.driver_flavour == "auto" else f" with the {settings.driver_flavour} module"
         names = " and ".join(dict.fromkeys(map(str, cards)))
         raise Refusal(
             "driver-unavailable",

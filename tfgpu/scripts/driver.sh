@@ -8,6 +8,12 @@ module_version() {
         grep -vE '(uvm|drm|modeset|peermem|fs|backlight)[.]ko' | while read -r _file; do modinfo -F version "/lib/modules/$1/$_file"; done
 }
 
+# compiler_of KERNEL: its name, unless that is the default gcc.
+compiler_of() {
+    sed -n 's/^CONFIG_GCC_VERSION=\([1-9][0-9]*\)[0-9]\{4\}$/gcc-\1/p' "/lib/modules/$1/build/.config" 2>/dev/null |
+        grep -vx "gcc-$(gcc -dumpversion | cut -d . -f 1)"
+}
+
 # DKMS, each kernel's headers, and the compiler that built the kernel, whatever the default one is.
 prepare_to_build() {
     ready
@@ -21,12 +27,15 @@ prepare_to_build() {
     done
     install_tools "$@"
     [ "$manager" = apt ] || return 0
-    _built_with=$(sed -n 's/^CONFIG_GCC_VERSION=\([0-9]*\)[0-9]\{4\}$/\1/p' "/lib/modules/${kernels##* }/build/.config" 2>/dev/null)
-    kernel_gcc=${_built_with:+gcc-$_built_with}
-    [ -n "$kernel_gcc" ] && [ "$kernel_gcc" != gcc-0 ] && [ "$(gcc -dumpversion | cut -d . -f 1)" != "$_built_with" ] || return 0
-    [ -x "/usr/bin/$kernel_gcc" ] || has_package "$kernel_gcc" || return 0
-    steer_dkms
-    export CC="/usr/bin/$kernel_gcc"
+    for _kernel in $kernels; do
+        kernel_gcc=$(compiler_of "$_kernel") || continue
+        [ -x "/usr/bin/$kernel_gcc" ] || has_package "$kernel_gcc" || continue
+        [ -x "/usr/bin/$kernel_gcc" ] || bring "$kernel_gcc"
+        steer_dkms
+        # DKMS unsets CC, and not every version reads PATH from its settings. The runfile's installer takes CC.
+        apt_options="$apt_options -o DPkg::Path=$records/kernel-gcc:/usr/sbin:/usr/bin:/sbin:/bin"
+        [ "$_kernel" != "$(uname -r)" ] || export CC="/usr/bin/$kernel_gcc"
+    done
 }
 
 # Keeps the log of a build that failed in this job, and prints the line that matters.
@@ -81,7 +90,11 @@ build_modules() {
         ! module_version "$_kernel" | grep -qxF "${_source##*-}" || continue
         step "building the module for $_kernel"
         dkms remove -m "${_source%-*}" -v "${_source##*-}" -k "$_kernel" >/dev/null 2>&1 || true
-        dkms install --force -m "${_source%-*}" -v "${_source##*-}" -k "$_kernel" 7>&- 8>&- 9>&- || return 1
+        rm -rf "$here/compiler" && mkdir "$here/compiler"
+        if _compiler=$(command -v "$(compiler_of "$_kernel")"); then
+            ln -s "$_compiler" "$here/compiler/gcc" && ln -s "$_compiler" "$here/compiler/cc"
+        fi
+        PATH=$here/compiler:$PATH dkms install --force -m "${_source%-*}" -v "${_source##*-}" -k "$_kernel" 7>&- 8>&- 9>&- || return 1
     done
 }
 
@@ -95,6 +108,7 @@ helper() {
     fi
     will_change
     [ -u "$(command -v nvidia-modprobe)" ] || reinstall nvidia-modprobe
+    [ ! -e /sys/module/nvidia ] || nvidia-modprobe -c 0 -u || true
 }
 
 # A blacklist stops only loading by alias, and the initramfs has its own copy of this file.

@@ -14,7 +14,19 @@ headers_on_offer() { apt-cache pkgnames linux-headers- | grep -E "^linux-headers
 # The metapackage gives later kernels their headers.
 install_tools() {
     ! has_package "linux-headers-$(kernel_flavour)" || set -- "$@" "linux-headers-$(kernel_flavour)"
-    install_packages dkms gcc make "$@"
+    bring dkms gcc make "$@"
+}
+
+lacking() { printf '%s\n' "$@" | grep -vxF "$(all_packages | cut -d ' ' -f 1)"; }
+
+# bring NAME...: dpkg also retries a driver whose module does not build, and that is no failure of these.
+bring() {
+    _lacking=$(lacking "$@") || return 0
+    # shellcheck disable=SC2086 # package names are single words
+    (install_packages $_lacking)
+    [ -e "$here/status" ] || return 0
+    ! lacking "$@" >/dev/null || exit 0
+    rm "$here/status"
 }
 
 # Name and version of every package that is there, in any state.
@@ -97,7 +109,7 @@ END
         ADDRESSES=$_archives COMPONENTS=$components awk "$sources_editor" "$_file" >"$here/edited" && mv "$here/edited" "$_file"
     done
     apt-get -c "$here/conf" -qq update 2>&1 | grep -E '^(E: |W: Failed)' | sed 's/^/tfgpu trouble /' | head -n 3
-    _script=$(echo "$recipes" | sed "s/@RELEASE@/$(uname -r | tr + .)/g; s/@FLAVOUR@/$(kernel_flavour)/g")
+    _script=$(printf '%s\n' "$recipes" | sed "s/@RELEASE@/$(uname -r | tr + .)/g; s/@FLAVOUR@/$(kernel_flavour)/g")
     apt-cache -c "$here/conf" pkgnames | grep -E 'nvidia|^cuda-drivers' | sort | sed -nE "$_script" | while read -r _order _kind _packages; do
         [ "$_kind" != nvidia ] || rm -f "$here/preferences.d/tfgpu-driver"
         if [ "$_kind" = pinned ]; then
