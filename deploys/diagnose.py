@@ -8,7 +8,8 @@ from pyinfra.api import deploy
 
 from tfgpu import catalog, planner, report, scripts, survey
 from tfgpu.findings import Finding, Refusal
-from tfgpu.observation import Observation
+from tfgpu.layout import SYSTEM_ROOT, Place
+from tfgpu.observation import Generation, Observation
 from tfgpu.operations._verification import explain
 from tfgpu.planner import Stack, driver_faults, hardware, system_cuda, verification, wsl
 from tfgpu.planner.diagnosis import Diagnosis
@@ -19,6 +20,8 @@ from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
 from tfgpu.versions import minor
 
+_PARTS = ("cuda", "cudnn", "python", "environment")
+
 
 def _in_login(session: Session, seen: Observation, python: str, program: str, argument: str, seconds: int) -> str:
     given = {"python": python, "program": scripts.read(program), "argument": argument, "seconds": seconds}
@@ -28,15 +31,19 @@ def _in_login(session: Session, seen: Observation, python: str, program: str, ar
     return base64.b64decode(encoded).decode(errors="replace")
 
 
-def _drift(seen: Observation, settings: Settings) -> list[Finding]:
-    """What the deploy would repair in our own environment. The driver is judged apart."""
+def _drift(seen: Observation, settings: Settings, generation: Generation) -> list[Finding]:
+    """Damage to our own environment: what the deploy would do, had it been asked for just what is there."""
+    source = "existing" if generation.libraries else "auto"
+    as_built = Settings(packages=generation.requested, cuda_source=source, require_gpu=settings.require_gpu)
+    # Who may repair it, and with what room, is not the question here.
+    able = replace(seen, disk=None, environment=replace(seen.environment, unsafe=None))
     try:
-        plan = planner.plan(seen, settings, Driver(seen.smi.driver))
+        plan = planner.plan(able, as_built, Driver(seen.smi.driver))
     except Refusal:
         return []
     found = [*(plan.system_cuda.findings if plan.system_cuda else ())]
-    if damage := [change.observed for change in plan.changes if change.component not in ("profile", "gcc")]:
-        message = f"{seen.environment.path} is not as the deploy would have it: {'; '.join(damage[:5])}."
+    if damage := [change.observed for change in plan.changes if change.component in _PARTS]:
+        message = f"{seen.environment.path} is damaged: {'; '.join(damage[:5])}."
         found.append(Finding("drift", "warning", message, "Run the deploy."))
     return found
 
@@ -72,6 +79,9 @@ def _examine(session: Session) -> None:
     if settings.report:
         report.check_destination(settings.report)
     seen = session.observe(settings.place, settings.user)
+    if not (seen.environment.generation or seen.accounts.is_root or settings.root):
+        system_wide = session.observe(Place(settings.environment, SYSTEM_ROOT), settings.user)
+        seen = system_wide if system_wide.environment.generation else seen
     entry, findings = session.report, session.report.findings
     hardware.check_system(seen.system)
     verification.check_user(seen)
@@ -96,7 +106,7 @@ def _examine(session: Session) -> None:
     # A driver that does not work explains those.
     echoes = () if driver_works else ("driver-not-working", "gpu-not-listed", "cuda-library-missing")
     found = [finding for finding in examined.findings() if finding.code not in echoes]
-    drift = _drift(seen, settings) if ours else system_cuda.missing_folders(seen)
+    drift = _drift(seen, settings, generation) if ours and generation else system_cuda.missing_folders(seen)
     if any(finding.severity == "error" for finding in found):
         drift = [replace(finding, severity="error") if finding.code == "drift" else finding for finding in drift]
     findings += [*drift, *found]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tfgpu import catalog, driver_records, scripts
 from tfgpu.driver_records import DriverPackage, Holder, KernelModule
-from tfgpu.facts.probe import Answer, Probe, UserProbe
+from tfgpu.facts.probe import STUCK_SECONDS, Answer, Probe, UserProbe
 from tfgpu.facts.system import gcc_of
 from tfgpu.observation import Library
 
@@ -108,6 +108,7 @@ class Devices(UserProbe[driver_records.Devices]):
     """Who has the cards open, whether CUDA starts for `user`, and what it needs to."""
 
     script = "devices"
+    seconds = STUCK_SECONDS
 
     def parse(self, answer: Answer) -> driver_records.Devices:
         holders: dict[int, Holder] = {}

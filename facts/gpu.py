@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from tfgpu.catalog import cards
-from tfgpu.facts.probe import Answer, Probe
+from tfgpu.facts.probe import STUCK_SECONDS, Answer, Probe
 from tfgpu.observation import Gpu, GpuJob, Smi
 
 # Audio, USB and switch functions share the vendor. Laptop and data-center cards are 0x0302.
@@ -92,7 +92,7 @@ class NvidiaSmi(Probe[Smi]):
     """The driver and the cards that nvidia-smi reports, or the way in which it fails."""
 
     script = "smi"
-    seconds = 25
+    seconds = STUCK_SECONDS
 
     def parse(self, answer: Answer) -> Smi:
         (query,) = answer.all("query")
@@ -115,6 +115,7 @@ class GpuJobs(Probe[tuple[GpuJob, ...]]):
     """The processes that compute on a card."""
 
     script = "jobs"
+    seconds = STUCK_SECONDS
 
     def parse(self, answer: Answer) -> tuple[GpuJob, ...]:
         section = answer.first("jobs")

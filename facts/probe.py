@@ -17,6 +17,8 @@ from tfgpu import scripts
 from tfgpu.layout import Place
 
 T = TypeVar("T")
+#: The limit for probes that open the card: on a hung one, no signal ends them.
+STUCK_SECONDS = 30
 
 # Probes run side by side. Base64 carries any byte, and its lines are short enough to be written whole.
 # The reader has a limit of its own, for a process that is stuck in the kernel and holds the pipe.
@@ -88,7 +90,7 @@ class Probe(FactBase[T]):
     """A fact that is None when it could not be read."""
 
     script: ClassVar[str]
-    seconds: ClassVar[int] = 20
+    seconds: ClassVar[int] = 90
     reads: ClassVar[tuple[str, ...]] = ()  # the shell variables that the script takes
 
     def parse(self, answer: Answer) -> T:

@@ -170,6 +170,6 @@ def test_a_deleted_library_and_a_hanging_nvidia_smi(host, deploy):
     host.sh("rm /usr/lib/x86_64-linux-gnu/libcuda.so.*")
     deploy().expect("changed")
     host.sh("cp /usr/bin/nvidia-smi /tmp; printf '#!/bin/sh\\nsleep 600\\n' > /usr/bin/nvidia-smi")
-    assert "hangs" in deploy().error("reboot_required", "reboot-required")
+    assert "hangs" in deploy(reboot=True).error("refused", "driver-not-working")
     host.sh("cp /tmp/nvidia-smi /usr/bin")
     assert deploy(verify="devices").expect("ok")["verification"]["gpus"] == 1

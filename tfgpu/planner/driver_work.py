@@ -84,6 +84,9 @@ class Planner:
 
     def _with_work(self, present: Driver, faults: dict[str, Finding], other: str | None) -> Iterator[Driver]:
         seen = self.seen
+        if seen.smi.error == "timeout" and "driver-not-working" in faults:
+            # Unloading a driver that hangs would hang too, and one that is only slow is no reason to reboot.
+            raise self._refusal(faults["driver-not-working"], "")
         for code in ("driver-mixed", "fabric-manager"):
             if code in faults and (faults[code].severity == "error" or (other and code == "driver-mixed")):
                 raise self._refusal(faults[code], "")
@@ -158,8 +161,6 @@ class Planner:
             return _step(
                 "reboot", observed, "reboot", f"{shown[0].name} (pid {shown[0].pid}) has a display on the card"
             )
-        if kind == "reload" and seen.smi.error == "timeout":
-            return _step("reboot", observed, "reboot", "unloading a driver that hangs would hang too")
         wanted = {"load": "load it", "reload": "reload the modules", "reload_uvm": "reload nvidia_uvm"}[kind]
         return _step(kind, observed, wanted, "the card is idle, so that spares a reboot")
 

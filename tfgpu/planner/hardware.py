@@ -28,8 +28,9 @@ def require(seen: Observation, *subjects: str) -> None:
         if subject in seen.unreadable:
             raise Refusal(
                 "unreadable",
-                f"Could not read the host's {subject.replace('_', ' ')}: {seen.unreadable[subject]}",
-                "Look for a hung disk or mount and a heavy load on the host, and run again.",
+                f"Could not read the host's {subject.replace('_', ' ').replace('smi', 'nvidia-smi')}: "
+                f"{seen.unreadable[subject].rstrip('.')}.",
+                "Look for a hung card, disk or mount and a heavy load on the host, and run again.",
             )
 
 
