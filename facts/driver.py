@@ -89,10 +89,13 @@ class DriverInstall(Probe[driver_records.DriverInstall]):
             from_nvidia = bool(re.search(r"cudatools|@nvidia\.com|^NVIDIA", " ".join(maker)))
             if not re.search("container|-docker|^nvidia-cuda-|cudnn", name):
                 packages.append(DriverPackage(name, driver_version(version), configured, from_nvidia))
+        # NVIDIA's builds are no patch for the distribution's driver.
+        theirs = any(package.from_nvidia for package in packages)
+        offered = [word for word in answer.text("offered").split() if theirs or not word.endswith(":nvidia")]
         runfile = answer.first("runfile")
         return driver_records.DriverInstall(
             packages=tuple(packages),
-            offered=tuple(filter(None, map(driver_version, answer.text("offered").split()))),
+            offered=tuple(filter(None, map(driver_version, offered))),
             runfile=driver_version(runfile.text) or "unknown" if runfile else None,
             dkms=answer.first("dkms") is not None,
             sources=tuple(section.subject.rpartition("-")[2] for section in answer.all("source")),

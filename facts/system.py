@@ -49,6 +49,7 @@ class System(Probe[observation.System]):
             codenames=tuple(dict.fromkeys(release[key] for key in codenames if release.get(key))),
             kernel=kernel,
             kernel_gcc=gcc_of(answer.text("kernel")),
+            container=answer.first("container") is not None,
             boot_id=answer.text("boot") or None,
         )
 

@@ -44,6 +44,7 @@ def _variables(site: Site, step: Step) -> dict[str, object]:
         "signed_stem": stem or "",
         "orphans": " ".join(seen.driver.orphans),
         "present": "|".join(sorted(present)),
+        "method": driver_faults.method(seen) or "",
         "key": seen.boot.key or "",
         "part": "driver",
     }
@@ -100,6 +101,20 @@ class _Keeper:
         self.session.wait(Waiting("reboot_required", "reboot-required", message, f"{fix}, and run again."), driver)
         return True
 
+    def _has_other_way(self, site: Site, step: Step, error: HostError) -> bool:
+        """Whether a reboot may do what the step could not."""
+        if step.kind != "build":
+            return error.finding.code == "driver-not-loaded" and step.offer is None
+        lacking = {kernel.release for kernel in driver_faults.kernels_lacking_module(site.seen)}
+        if site.seen.boot.next not in lacking:
+            return error.finding.code not in ("connection-lost", "interrupted", "disk-full")
+        if error.finding.code in ("would-change-driver", "package-unavailable") and driver_faults.signed_stem(
+            site.seen
+        ):
+            message = f"{step.change.observed}, and its signed module is for a later patch."
+            raise Refusal("driver-module-missing", message, "Set tfgpu_driver_update before the next reboot.")
+        return False
+
     def advance(self) -> bool:
         site, driver = self.look()
         if driver is None or not driver.steps:
@@ -117,14 +132,7 @@ class _Keeper:
             self._take(site, step)
             self.tried[step.kind] = ""
         except HostError as error:
-            # The planner may know another way: a reboot.
-            lacking = {kernel.release for kernel in driver_faults.kernels_lacking_module(site.seen)}
-            next_is_ready = step.kind == "build" and site.seen.boot.next not in lacking
-            code = error.finding.code
-            if not (
-                (code == "driver-not-loaded" and not step.offer)
-                or (code == "kernel-headers-unavailable" and next_is_ready)
-            ):
+            if not self._has_other_way(site, step, error):
                 raise
             self.tried[step.kind] = error.finding.message
         self.session.verified.clear()

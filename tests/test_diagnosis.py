@@ -139,3 +139,25 @@ def test_a_kernel_that_is_not_booted_next_needs_no_module():
     kernels = (Kernel("6.1.0-9"), Kernel("6.1.0-8"), Kernel("6.1.0-10", module=KernelModule("580.95.05")))
     seen = replace(T4, system=replace(T4.system, kernel="6.1.0-9"), boot=Boot(kernels, "6.1.0-10"))
     assert plan(replace(seen, disk_module=KernelModule())).driver.steps == ()
+
+
+def test_a_driver_that_works_is_not_changed_for_an_old_display_card():
+    seen = observe("RTX 3090", "10de:128b", os="ubuntu:22.04", installed="580.95.05")
+    seen = replace(seen, smi=replace(seen.smi, gpus=seen.smi.gpus[:1]))
+    assert "GT 710" in refusal(seen, "driver-wrong-for-gpu")
+    assert plan(seen, driver="470").stack.driver == "470"
+
+
+def test_a_container_has_the_cards_that_it_was_given_and_no_driver_to_touch():
+    seen = observe("T4", "T4", installed="580.95.05")
+    seen = replace(seen, system=replace(seen.system, container=True), smi=replace(seen.smi, gpus=seen.smi.gpus[:1]))
+    assert (len(plan(seen).cards), plan(seen).driver.steps) == (1, ())
+    refusal(replace(seen, smi=Smi("failed", "Unknown Error")), "unsupported-system")
+
+
+def test_a_driver_that_works_gets_a_patch_only_when_asked_and_only_if_it_would_load():
+    packages = (DriverPackage("libcuda1", "580.95.05"), DriverPackage("nvidia-settings", None, configured=False))
+    seen = replace(T4, driver=DriverInstall(packages, ("580.105.08",), sources=("580.95.05",), shielded=True))
+    assert [step.kind for step in plan(seen).driver.steps] == ["finish_packages"]
+    assert plan(seen, driver_update=True).stack.driver == "580.105.08"
+    refusal(replace(seen, boot=Boot(secure_boot=True)), "secure-boot", driver_update=True)

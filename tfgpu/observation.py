@@ -22,6 +22,7 @@ class System(Record):
     kernel: str | None = None
     kernel_gcc: str | None = None
     boot_id: str | None = None
+    container: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ carrier=$(echo "${packages-}" | awk -v carriers="$carriers" '$1 ~ carriers { pri
 if [ -n "$carrier" ] && [ -d /etc/yum.repos.d ]; then
     run offered '' timeout 10 dnf --cacheonly --quiet repoquery --qf '%{version}\n' "$carrier"
 elif [ -n "$carrier" ]; then
-    say offered '' "$(timeout 10 apt-cache madison "$carrier" | awk '$NF != "Sources" { print $3 }')"
+    say offered '' "$(timeout 10 apt-cache madison "$carrier" | awk '$NF != "Sources" { print $3 ($5 ~ /cuda|nvidia/ ? ":nvidia" : "") }')"
 fi
 
 if [ -e /usr/bin/nvidia-uninstall ]; then

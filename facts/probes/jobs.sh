@@ -1,3 +1,3 @@
 # shellcheck shell=sh
 smi=$(program nvidia-smi) || exit 0
-run jobs '' timeout -k 1 10 "$smi" --query-compute-apps=gpu_uuid,pid,process_name --format=csv,noheader
+run jobs '' within 10 "$smi" --query-compute-apps=gpu_uuid,pid,process_name --format=csv,noheader

@@ -6,6 +6,8 @@ for library in libcuda.so.1 libnvidia-ml.so.1; do
     for folder in /usr/lib/wsl/lib "${cached%/*}" /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /run/opengl-driver/lib; do
         [ -s "$folder/$library" ] || continue
         file=$(readlink -f "$folder/$library")
+        # CUDA's forward-compatibility library runs on an older driver, and is no part of it.
+        case $file in */compat/*) continue ;; esac
         run "$library" "$file" stat -c '%s %Y' "$file"
         [ "$folder" = "${cached%/*}" ] || say uncached "$file"
         break

@@ -13,6 +13,15 @@ run() {
     printf '\037%s\n' "$?"
 }
 
+# within SECONDS COMMAND...: as timeout, which would itself wait for a program that is stuck in the driver.
+within() {
+    _said=$({ (timeout -k 1 "$@"; printf '\n%s' "$?") 2>&1 & } | timeout "$(($1 + 2))" cat) || return 124
+    printf %s "${_said%?"${_said##*
+}"}"
+    return "${_said##*
+}"
+}
+
 # show KEY FILE
 show() { if [ -f "$2" ]; then run "$1" "$2" head -c 262144 "$2"; else say "$1" "$2" '' absent; fi; }
 

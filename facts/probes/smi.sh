@@ -3,7 +3,7 @@ smi=$(program nvidia-smi) || { say query '' '' absent && exit; }
 fields=pci.bus_id,pci.device_id,uuid,name,driver_version,memory.total
 # Older drivers reject the whole query over one field that they lack.
 for newer in ,mig.mode.current,compute_cap ,mig.mode.current ''; do
-    answer=$(timeout -k 1 10 "$smi" "--query-gpu=$fields$newer" --format=csv 2>&1)
+    answer=$(within 10 "$smi" "--query-gpu=$fields$newer" --format=csv)
     status=$?
     [ "$status" = 2 ] || break
 done

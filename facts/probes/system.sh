@@ -7,3 +7,6 @@ show kernel /proc/version
 show boot /proc/sys/kernel/random/boot_id
 # A WSL2 with a kernel of its own does not say Microsoft.
 [ ! -e /dev/dxg ] || say dxg ''
+for sign in /.dockerenv /run/.containerenv /run/systemd/container /.singularity.d /run/secrets/kubernetes.io; do
+    [ ! -e "$sign" ] || say container ''
+done

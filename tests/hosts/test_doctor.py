@@ -97,7 +97,8 @@ def test_a_host_that_we_never_provisioned(new_host, controller):
     host.sh("echo 'exec cat' >> /home/lab/.bashrc")
     names(examine(host).error("failed", "tensorflow-missing"), "/usr/bin/python3", "/envs/tf")
     examine(host, doctor_python="/no/python").error("failed", "python-missing")
-    host.write("/usr/bin/nvidia-smi", "#!/bin/sh\nsleep 600\n", 0o755)
+    # As one that is stuck in the kernel, its child takes no signal and keeps the pipe open.
+    host.write("/usr/bin/nvidia-smi", "#!/bin/sh\nsetsid sleep 600\n", 0o755)
     assert "hangs" in examine(host).error("failed", "driver-not-working")
 
     laptop = new_host()

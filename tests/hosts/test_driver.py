@@ -93,7 +93,7 @@ def test_a_patch_waits_until_it_is_asked_for(host, deploy):
 
 def test_a_point_release_under_the_loaded_module(host, deploy):
     host.publish(PATCHES[2])
-    host.sh("apt-get -qq install --yes nvidia-driver-580; rm /run/module-calls")
+    host.sh("apt-get -qq install --yes nvidia-driver-580; modprobe nvidia_peermem; rm /run/module-calls")
     packages = host.packages()
     with host.holding("/dev/nvidia0", "train"):
         names(deploy().error("deferred", "gpu-in-use"), "train", *PATCHES[1:3])
@@ -102,6 +102,7 @@ def test_a_point_release_under_the_loaded_module(host, deploy):
     assert not host.path("/run/module-calls").exists()
     names(driver_changes(deploy().expect("changed")), "reload", "reboot", *PATCHES[1:3])
     assert (host.loaded(), host.packages()) == (PATCHES[2], packages)
+    assert host.path("/sys/module/nvidia_peermem").exists()
 
 
 def test_a_half_upgraded_set(host, deploy):

@@ -79,6 +79,13 @@ def test_the_parts_of_the_driver_are_separate_facts(new_host, controller):
     assert controller.fact(split, "gpu.NvidiaSmi")["error"] == "version-mismatch"
 
 
+def test_a_forward_compatibility_library_is_not_the_driver(new_host, controller):
+    host = new_host(("10de:2684", "--driver", "535.183.01"))
+    host.sh("""mkdir -p /opt/compat; cp /usr/lib/x86_64-linux-gnu/libcuda.so.1 /opt/compat/libcuda.so.560.35.03
+        echo /opt/compat > /etc/ld.so.conf.d/0.conf; ldconfig""")
+    assert [library["version"] for library in controller.fact(host, "driver.DriverLibraries")] == ["535.183.01"] * 2
+
+
 def test_a_driver_without_compute_cap_still_lists_its_cards(new_host, controller):
     old = new_host(("10de:1db6", "--name", "Tesla V100", "--driver", "470.82.01", "--cuda", "11.4"))
     smi = controller.fact(old, "gpu.NvidiaSmi")

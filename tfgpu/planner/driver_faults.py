@@ -153,7 +153,8 @@ def _fabric_manager(seen: Observation, version: str) -> Finding | None:
             f"This host's NVSwitch needs nvidia-fabricmanager at the driver's version, {version}; it {state}.",
             f"Install nvidia-fabricmanager {version}, and run `systemctl enable --now nvidia-fabricmanager`.",
         )
-        return finding if devices.cuinit != 0 else replace(finding, severity="warning")
+        works = devices.cuinit == 0 or (devices.cuinit is None and seen.system.container)  # there, it runs outside
+        return replace(finding, severity="warning") if works else finding
     return None
 
 

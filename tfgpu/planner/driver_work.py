@@ -13,8 +13,6 @@ from tfgpu.planner.hardware import Card, require
 from tfgpu.settings import Settings
 from tfgpu.versions import major, parse
 
-_LOADS = ("load", "reload", "reload_uvm")
-
 
 def _step(kind: str, observed: str, wanted: str, reason: str, offer: Offer | None = None) -> Step:
     return Step(kind, Change("driver", observed.rstrip("."), wanted, reason), offer)
@@ -55,7 +53,7 @@ class Planner:
 
     def _refusal(self, error: Finding, why: str, instead: Refusal | None = None) -> Refusal:
         best = "".join(f" Branch {branch.name} fits the cards." for branch in serving(self.cards, "linux")[:1])
-        message = f"The {self.cards[0].name} cannot be used. {error.message} {why}".strip()
+        message = f"{error.message} {why}".strip()
         if instead:
             return Refusal(instead.finding.code, message, instead.finding.fix + best)
         return Refusal(error.code, message, error.fix + best * (error.code == "driver-missing"))
@@ -73,6 +71,9 @@ class Planner:
         if catalog.stock_of(system) is None:
             message = f"tfgpu leaves the system of {system.id} {system.version} alone, and so its driver."
             return Refusal("unsupported-system", message, "Use the system's own tools, and run again.")
+        if system.container:
+            message = "This is a container, whose driver belongs to the machine that runs it."
+            return Refusal("unsupported-system", message, "Run the deploy on that machine.")
         if not accounts.is_root:
             return Refusal("needs-root", f"Work on the driver needs root; this is {accounts.name}.", "Run with --sudo.")
         return None
@@ -90,6 +91,10 @@ class Planner:
         for code in ("driver-mixed", "fabric-manager"):
             if code in faults and (faults[code].severity == "error" or (other and code == "driver-mixed")):
                 raise self._refusal(faults[code], "")
+        wrong = faults.get("driver-wrong-for-gpu")
+        if wrong and self.settings.driver == "auto" and 0 < len(seen.smi.gpus or ()) < len(self.cards):
+            fix = "Set tfgpu_driver to a branch that runs them all, or take that card out."
+            raise self._refusal(wrong, "It works for the other cards.", Refusal(wrong.code, "", fix))
         codes = ["driver-missing", "driver-wrong-for-gpu", "driver-library-missing", "secure-boot"]
         cannot_build = not self._can_build(present) and "driver-packages-split" not in faults
         codes += ["driver-module-missing"] * (cannot_build and not present.working)
@@ -112,6 +117,11 @@ class Planner:
         for offer in offers:
             steps = tuple(self._install(offer, cause.message if cause else other or "", faults))
             yield replace(present, version=offer.version, flavour=offer.flavour, steps=steps)
+
+    def _unsigned(self) -> bool:
+        """Whether Secure Boot would reject a module that is built now."""
+        boot = self.seen.boot
+        return boot.secure_boot and not (boot.key_enrolled or driver_faults.signed_stem(self.seen))
 
     def _can_build(self, present: Driver) -> bool:
         return bool(driver_faults.signed_stem(self.seen)) or present.version in self.seen.driver.sources
@@ -169,22 +179,30 @@ class Planner:
         packaged = driver_faults.method(seen) in ("distro", "nvidia") and "driver-mixed" not in faults
         if stale := faults.get("dkms-stale"):
             yield _step("prune", stale.message, "remove it", "no module is built until then")
-        aligns = packaged and faults.get("driver-packages-split")
-        if aligns:
-            yield _step("align", aligns.message, "bring them to one version", "the module and the libraries must match")
-        elif packaged and self.settings.driver_update and (aligns := faults.get("driver-update-waiting")):
-            patch = driver_faults.waiting_patch(seen) or ""
+        split = faults.get("driver-packages-split") if packaged else None
+        patch = driver_faults.waiting_patch(seen) if packaged and self.settings.driver_update else None
+        # Aligning takes the newest patch, which a driver that works and can be rebuilt does not need.
+        aligns = patch or (split and not (present.working and self._can_build(present)))
+        if aligns and self._unsigned():
+            raise self._refusal(driver_faults.secure_boot(seen), "")
+        if aligns and split:
+            yield _step("align", split.message, "bring them to one version", "the module and the libraries must match")
+        elif patch:
             yield _step("align", present.version or "", patch, "tfgpu_driver_update is set")
             if present.working:
                 yield self._reload("reload", f"{present.version} is loaded")
+        elif split and not all(package.configured for package in seen.driver.packages):
+            yield _step("finish_packages", split.message, "finish it", "apt does nothing else until then")
         lacking = driver_faults.kernels_lacking_module(seen)
         if lacking and not aligns and self._can_build(present):
             message = faults["driver-module-missing"].message
-            if tried.get("build") and all(kernel.release != seen.boot.next for kernel in lacking):
-                yield _step("reboot", f"{message} {tried['build']}", "reboot", f"{seen.boot.next} has the module")
+            if "build" in tried and all(kernel.release != seen.boot.next for kernel in lacking):
+                yield _step(
+                    "reboot", f"{message} {tried['build']}".strip(), "reboot", f"{seen.boot.next} has the module"
+                )
                 return
             signed = driver_faults.signed_stem(seen)
-            if not (signed or present.working or seen.boot.key_enrolled) and seen.boot.secure_boot:
+            if self._unsigned() and not present.working:
                 raise self._refusal(driver_faults.secure_boot(seen), message)
             wanted = f"install {signed} for it" if signed else "build it with dkms, and let later kernels get theirs"
             yield _step("build", message, wanted, "the driver itself is sound")

@@ -60,7 +60,8 @@ def _gpus(seen: Observation, findings: list[Finding]) -> list[Gpu]:
             findings.append(Finding("gpu-passed-through", "info", message, ""))
         else:
             on_bus.append(gpu)
-    if len(listed) >= len(on_bus):
+    # A container sees every card on the bus, and may have been given only some.
+    if len(listed) >= len(on_bus) or (listed and seen.system.container):
         return list(listed.values())
     return [listed.get(gpu.slot, gpu) for gpu in on_bus]
 

@@ -14,18 +14,24 @@ compiler_of() {
         grep -vx "gcc-$(gcc -dumpversion | cut -d . -f 1)"
 }
 
-# DKMS, each kernel's headers, and the compiler that built the kernel, whatever the default one is.
-prepare_to_build() {
-    ready
-    [ "$manager" = dnf ] || offer dkms
-    set --
+# Sets $headers, the packages of those that are missing.
+find_headers() {
+    headers=
     for _kernel in $kernels; do
         [ ! -d "/lib/modules/$_kernel/build/include" ] || continue
         has_package "$(headers_of "$_kernel")" ||
             refuse kernel-headers-unavailable "No repository has $(headers_of "$_kernel"); the newest on offer is $(headers_on_offer | grep . || echo none)."
-        set -- "$@" "$(headers_of "$_kernel")"
+        headers="$headers $(headers_of "$_kernel")"
     done
-    install_tools "$@"
+}
+
+# DKMS, each kernel's headers, and the compiler that built the kernel, whatever the default one is.
+prepare_to_build() {
+    ready
+    [ "$manager" = dnf ] || offer dkms
+    find_headers
+    # shellcheck disable=SC2086 # package names are single words
+    install_tools $headers
     [ "$manager" = apt ] || return 0
     for _kernel in $kernels; do
         kernel_gcc=$(compiler_of "$_kernel") || continue
@@ -66,8 +72,9 @@ change_packages() {
         _damaged=$(damaged_packages $(all_packages | cut -d ' ' -f 1 | grep -E 'nvidia|^libcuda1' | grep -v -e -cuda-))
         # shellcheck disable=SC2086
         [ -z "$_damaged" ] || reinstall $_damaged
+        [ "$signed" = yes ] || has_modules "$branch" || { mending=yes && prepare_to_build && build_modules; } || finish failed
     )
-    if [ ! -e "$here/status" ] && { [ "$signed" = yes ] || has_modules "$branch" || { mending=yes && prepare_to_build && build_modules; }; }; then
+    if [ ! -e "$here/status" ]; then
         rm -rf "$undo"
         return
     fi
@@ -128,10 +135,16 @@ install_driver() {
     ready
     [ "$source" != distro ] || offer "${packages%% *}"
     [ "$signed" = yes ] || prepare_to_build
-    choose_stream
-    step "installing driver $version; building its module takes some minutes"
-    # shellcheck disable=SC2086 # package names are single words
-    change_packages $packages
+    (
+        choose_stream
+        step "installing driver $version"
+        # shellcheck disable=SC2086 # package names are single words
+        change_packages $packages
+    )
+    if [ -e "$here/status" ]; then
+        restore_stream || true
+        exit 0
+    fi
     shield
     helper
     block
@@ -143,18 +156,21 @@ align() {
     # Left to itself, apt would mend the set by any version, or remove it.
     mending=no
     _carrier=$(installed_versions | awk -v carriers="$carriers" '$1 ~ carriers { print $1; exit }')
-    _newest=$(versions_of "$_carrier" | sed 's/^[0-9]*://; s/[-+~].*//' | grep "^${branch}[.]" | sort -V | tail -n 1)
+    _newest=$(patches_of "$_carrier" | sed 's/^[0-9]*://; s/[-+~].*//' | grep "^${branch}[.]" | sort -V | tail -n 1)
     set --
     for _package in $(installed_versions | grep -E "(nvidia|cuda|libnv|libxnv)[^ ]* ([0-9]+:)?($present)([-+~]|\$)" | cut -d ' ' -f 1); do
-        _build=$(versions_of "$_package" | grep -E -m 1 "^([0-9]+:)?$_newest([-+~]|\$)") || continue
+        _build=$(patches_of "$_package" | grep -E -m 1 "^([0-9]+:)?$_newest([-+~]|\$)") || continue
         set -- "$@" "$(exactly "$_package" "$_build")"
     done
     # Ubuntu's signed modules have the kernel's version, and follow the driver by their dependencies.
     # shellcheck disable=SC2046
     set -- "$@" $(installed_versions | cut -d ' ' -f 1 | grep -E '^linux-modules-nvidia-' | grep -vE '[0-9][.][0-9]+[.][0-9]')
     [ $# != 0 ] || refuse package-unavailable "No repository has a driver of branch $branch."
+    [ "$signed" = yes ] || find_headers
     change_packages "$@"
 }
+
+finish_packages() { will_change && ready; }
 
 build() {
     if [ "$signed" = yes ]; then
@@ -190,15 +206,21 @@ unload() {
     # shellcheck disable=SC2086 # single words
     [ -z "$services" ] || systemctl stop $services
     for _module; do
-        [ ! -e "/sys/module/$_module" ] || timeout 60 rmmod "$_module" 2>"$here/said" || {
+        [ -e "/sys/module/$_module" ] || continue
+        timeout 60 rmmod "$_module" 2>"$here/said" || {
             restart_services
             refuse not-loaded "$(cat "$here/said")"
         }
+        unloaded="$_module ${unloaded-}"
     done
 }
 
-# shellcheck disable=SC2086 # single words
-restart_services() { [ -z "${services-}" ] || systemctl start $services 7>&- 8>&- 9>&- || true; }
+# And the other modules that were loaded, such as that of GPUDirect.
+restart_services() {
+    for _module in ${unloaded-}; do timeout 120 modprobe "$_module" 2>/dev/null || true; done
+    # shellcheck disable=SC2086 # single words
+    [ -z "${services-}" ] || systemctl start $services 7>&- 8>&- 9>&- || true
+}
 
 load() {
     step "loading the module"
@@ -234,7 +256,6 @@ run_installer() {
     step "running the installer of driver $version; building its module takes some minutes"
     if ! TMPDIR=$scratch sh "$artifact" "$@" 7>&- 8>&- 9>&-; then
         _why=$(why_no_module) || _why=
-        modprobe nvidia 2>/dev/null || true
         restart_services
         [ -z "$_why" ] || refuse module-build-failed "$_why"
         finish failed

@@ -4,7 +4,10 @@
 # The name after linux-image- of the metapackage that brings this host's kernels, such as generic-hwe-22.04.
 kernel_flavour() {
     _suffix=$(uname -r | sed -E 's/^[^-]*(-[0-9][^-]*)*-//')
-    all_packages | sed -n "s/^linux-image-\(${_suffix}[^ ]*\) .*/\1/p" | grep -v -m 1 -e -dbg || echo "$_suffix"
+    # Of several, the one of the running kernel's series.
+    installed_versions | awk -v flavour="$_suffix" -v series="$(uname -r | cut -d . -f 1,2)." '
+        index($1, "linux-image-" flavour) == 1 && $1 !~ /-dbg/ && (best == "" || index($2, series) == 1) { best = substr($1, 13) }
+        END { print best == "" ? flavour : best }'
 }
 
 headers_of() { echo "linux-headers-$1"; }
@@ -36,10 +39,21 @@ installed_versions() { dpkg-query -Wf '${Status} ${binary:Package} ${Version}\n'
 arriving() { awk -v carriers="$carriers" '$1 == "Inst" && $2 ~ carriers { sub(/^[^(]*\(/, ""); print; exit }' "$here/rehearsal"; }
 
 choose_stream() {
-    [ "$source" != nvidia ] || rm -f /etc/apt/preferences.d/tfgpu-driver
+    installed_versions | grep -o '^nvidia-driver-pinning-[^ ]*' >"$here/pins" || true
+    [ "$source" != nvidia ] || [ ! -e /etc/apt/preferences.d/tfgpu-driver ] || mv /etc/apt/preferences.d/tfgpu-driver "$here"
     # From 590 a package pins the branch, and has no effect on its own transaction.
     [ -z "$pin" ] || install_packages "$pin"
 }
+
+restore_stream() {
+    [ ! -e "$here/tfgpu-driver" ] || mv "$here/tfgpu-driver" /etc/apt/preferences.d
+    [ -z "$pin" ] || grep -qxF "$pin" "$here/pins" || purge "$pin"
+    # shellcheck disable=SC2046,SC2086 # lists of words
+    [ ! -s "$here/pins" ] || patiently apt-get $apt_options install $(cat "$here/pins")
+}
+
+# patches_of NAME: its versions, but for NVIDIA's builds of the distribution's driver.
+patches_of() { apt-cache madison "$1" | awk -v method="$method" '$NF != "Sources" && (method != "distro" || $5 !~ /cuda|nvidia/) { print $3 }'; }
 
 # Keeps what the rehearsed transaction replaces. An archive drops old versions, so some are rebuilt from the disk.
 remember() {
@@ -71,7 +85,7 @@ shield() {
     put /etc/apt/apt.conf.d/52tfgpu-driver <<'END'
 // From tfgpu: an upgrade under the loaded module stops every GPU program. Take patches with tfgpu_driver_update.
 Unattended-Upgrade::Package-Blacklist {
-    ".*nvidia";
+    "(?!linux-|.*container).*nvidia";
     "libcuda";
     "cuda-drivers";
     "libnvcuvid";

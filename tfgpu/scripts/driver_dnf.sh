@@ -26,6 +26,12 @@ choose_stream() {
     patiently dnf --assumeyes module enable "nvidia-driver:$stream"
 }
 
+restore_stream() {
+    if [ -s "$here/stream" ]; then put "$stream_file" <"$here/stream"; elif [ -e "$here/stream" ]; then rm -f "$stream_file"; fi
+}
+
+patches_of() { versions_of "$1"; }
+
 remember() {
     mkdir -p "$undo"
     [ ! -e "$here/stream" ] || cp "$here/stream" "$undo/stream"
