@@ -142,6 +142,5 @@ def test_debian_12_really_builds_its_driver(new_host, controller):
 def test_debian_13_whose_open_module_does_not_build(new_host, controller):
     host, _ = on_debians_kernel(new_host, "trixie")
     said = controller.fail(host, DISTRO.format(", flavour='open'"))
-    print(said)
     assert "did not build" in said and "error:" in said
     assert host.sh("apt-get -qq check; dpkg --audit; dpkg -l | grep '^.[^nc] .*nvidia'", check=False) == ""

@@ -70,7 +70,8 @@ def _watch(session: Session, place: Place, job: str) -> Result:
                 spoke = time.monotonic()
         if ["ended", "yes"] in rows:
             return Result(files.get("status", "").strip(), files, next(row[1] for row in rows if row[0] == "log"))
-        if time.monotonic() - spoke >= _QUIET_SECONDS:
+        # The longer it has taken, the less often.
+        if time.monotonic() - spoke >= min(_QUIET_SECONDS + (spoke - began) / 4, 120):
             spoke = time.monotonic()
             session.say(f"  {_progress(log.rpartition('==> ')[2])} ({spoke - began:.0f} s)")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import signal
 import socket
 import sys
@@ -127,7 +128,8 @@ def drop_connection(host: Host) -> None:
 
 
 def reconnect(host: Host) -> bool:
-    # A host that is starting up may answer with anything, or not at all.
+    # A host that is starting up may answer with anything, or not at all, and paramiko logs a traceback for each.
+    logging.getLogger("paramiko.transport").setLevel(logging.CRITICAL)
     with contextlib.suppress(Exception), gevent.Timeout(120, False):
         host.connect(show_errors=False)
     send_at_once(host)

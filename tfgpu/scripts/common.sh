@@ -4,7 +4,7 @@
 export LC_ALL=C
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin${PATH:+:$PATH}
 cd / || exit
-uid=$(id -u)
+uid=${probes_uid:-$(id -u)} # asked once for all the probes of a command
 
 # Sets $user, whom the environment is for: the one named, else the SSH user, else nobody for root.
 find_user() {
@@ -35,7 +35,9 @@ locate() {
     # Cloned machines share an id, and unconfigured ones a name.
     read -r host </proc/sys/kernel/hostname || host=host
     { read -r machine </etc/machine-id; } 2>/dev/null || machine=
-    host=$(printf '%s%.9s' "$host" "${machine:+-$machine}" | tr -c 'A-Za-z0-9.-' _)
+    machine=${machine%"${machine#????????}"}
+    host=$host${machine:+-$machine}
+    case $host in *[!A-Za-z0-9.-]*) host=$(printf %s "$host" | tr -c 'A-Za-z0-9.-' _) ;; esac
     state=$root/hosts/$host
     # The records of toolkits, cuDNN and gcc. Root's describe the system, whichever root is in use.
     if [ "$uid" = 0 ]; then records=/var/lib/tfgpu; else records=$root/installed; fi
