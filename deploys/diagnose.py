@@ -4,8 +4,6 @@ import base64
 import json
 from dataclasses import replace
 
-from pyinfra.api import deploy
-
 from tfgpu import catalog, planner, report, scripts, survey
 from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import SYSTEM_ROOT, Place
@@ -114,9 +112,7 @@ def _examine(session: Session) -> None:
         _compute(session, seen, examined, settings.verify)
 
 
-@deploy("tfgpu doctor")
-def doctor() -> None:
-    """Say why TensorFlow would not use the host's GPUs, root cause first. Needs no root, and changes nothing."""
+def run() -> None:
     session = current()
     closing.watch(session.host.state)
     try:

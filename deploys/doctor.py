@@ -1,5 +1,5 @@
 """pyinfra inventory.py deploys/doctor.py"""
 
-from tfgpu.deploys.diagnose import doctor
+from tfgpu.deploys import doctor
 
 doctor()

@@ -1,28 +1,37 @@
 """Observe, plan, converge, verify, report."""
 
-import contextlib
-from collections.abc import Generator
-from dataclasses import replace
-from typing import Any
 
-from pyinfra.api import deploy, operation
+from pyinfra.api import deploy
 
-from tfgpu import console, report
-from tfgpu.deploys import gather, system_cuda
+from tfgpu import console, planner, report
 from tfgpu.findings import HostError
 from tfgpu.observation import Observation
-from tfgpu.operations import driver, gcc, profile, tensorflow, wsl
-from tfgpu.planner import Plan, driver_faults, verification
-from tfgpu.planner.profile import activation
+from tfgpu.planner import Plan, verification
 from tfgpu.runtime import closing, pyinfra_internals
 from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
 
 
-def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
-    settings = Settings.from_host_data(session.host.data.dict())
-    if settings.report:
-        report.check_destination(settings.report)
+def _is_settled(session: Session, settings: Settings) -> bool:
+    """Whether a brief look shows a converged and verified host, as most reruns do. It then needs no operation."""
+    may_be = settings.cuda_source in ("auto", "wheels") and settings.verify != "off" and not settings.artifacts
+    if not may_be or settings.reverify or settings.driver_update or pyinfra_internals.has_operations(session.host):
+        return False
+    seen = session.observe(settings.place, settings.user, settings.python, brief=True)
+    try:
+        plan = planner.plan(seen, settings)
+    except HostError:
+        return False
+    check = verification.check_for(seen, plan.cards, settings.verify)
+    passed = verification.of_environment(seen, plan.cards, check)
+    if not passed or plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
+        return False
+    session.report.take(seen, plan)
+    session.report.verification, session.finished = passed, True
+    return True
+
+
+def _prepare(session: Session, settings: Settings) -> tuple[Observation, Plan]:
     seen, plan = session.plan(settings.place, settings)
     session.report.take(seen, plan)
     if not plan.changes and settings.verify != "off" and not settings.reverify:
@@ -33,20 +42,7 @@ def _prepare(session: Session) -> tuple[Settings, Observation, Plan]:
         session.say(f"as the host is now: {plan.driver.waits.finding.message}")
     for change in plan.changes:
         session.say(console.describe(change))
-    return settings, seen, plan
-
-
-@operation()
-def _done() -> Generator[Any]:
-    """Tells a host that got through every phase from one whose run was cut short."""
-    session = current()
-    if (stack := session.report.stack) and session.driver_changed:
-        # The plan may have known only the branch, or older package lists.
-        with contextlib.suppress(HostError):
-            version = driver_faults.installed_version(session.observe_root("")[1])
-            session.report.stack = replace(stack, driver=version or stack.driver)
-    session.finished = pyinfra_internals.is_executing(session.host.state)
-    yield from ()
+    return seen, plan
 
 
 @deploy("tfgpu")
@@ -55,65 +51,17 @@ def install() -> None:
     session = current()
     closing.watch(session.host.state)
     try:
-        settings, seen, plan = _prepare(session)
+        settings = Settings.from_host_data(session.host.data.dict())
+        if settings.report:
+            report.check_destination(settings.report)
+        if _is_settled(session, settings):
+            return
+        seen, plan = _prepare(session, settings)
     except Exception as error:  # raised from here, it would stop every host
         session.stop(error)
         pyinfra_internals.drop_host(session.host)
         return
 
-    # One list of phases, of which a host may skip some: pyinfra runs hosts on different branches one by one.
-    path, on_system = settings.place.path, plan.system_cuda
-    if plan.driver.offer or (on_system and on_system.changes):
-        gather.gathered(name="Downloads", settings=settings)
-    if plan.solution.cuda and not seen.system.wsl:
-        driver.installed(
-            name="Driver",
-            version=settings.driver,
-            source=settings.driver_source,
-            flavour=settings.driver_flavour,
-            update=settings.driver_update,
-            reboot=settings.reboot,
-            minimum=plan.solution.cuda.toolkit.floor["linux"],
-            artifact=settings.supplied("driver"),
-            download=settings.download,
-            root=settings.root or None,
-        )
-    if on_system:
-        system_cuda.install(settings, on_system)
-    if seen.system.wsl:
-        wsl.libraries(name="WSL", root=settings.root or None)
-    if plan.solution.gcc and not on_system:
-        root = settings.root or None
-        gcc.alternative(name="gcc", version=plan.solution.gcc.version, default=settings.gcc_default, root=root)
-    tensorflow.environment(
-        name="Environment",
-        path=path,
-        version=plan.stack.tensorflow,
-        python=settings.python,
-        packages=settings.packages,
-        cuda=plan.stack.cuda or "auto",
-        cudnn=plan.stack.cudnn or "auto",
-        cuda_source="existing" if on_system else plan.stack.cuda_source or "auto",
-        require_gpu=settings.require_gpu,
-        verify=settings.verify,
-        user=settings.user,
-    )
-    profile.entry(
-        name="Profile",
-        label=activation(seen.environment.path, settings.activate).label,
-        path=[f"{seen.environment.path}/bin"],
-        scope=settings.profile,
-        user=settings.user,
-        present=settings.activate,
-    )
-    if on_system:
-        system_cuda.finish(settings, on_system)
-    tensorflow.verified(
-        name="Verification",
-        path=path,
-        level=settings.verify,
-        user=settings.user,
-        require_gpu=settings.require_gpu,
-        reverify=settings.reverify,
-    )
-    _done(name="Report")
+    from tfgpu.deploys import phases  # a settled host does not pay for loading the operations
+
+    phases.declare(settings, seen, plan)

@@ -47,6 +47,8 @@ PROBES: dict[str, probe.Probe[Any]] = {
     "disk": disk.Disk(),
     "profiles": profile.ProfileEntries(),
 }
+#: What a converged host whose CUDA is in wheels does not need.
+_FOR_WORK = ("toolkits", "cudnns", "compilers", "installed", "alternatives", "package_manager", "disk")
 _ESSENTIAL = ("system", "accounts", "environment")
 
 
@@ -60,8 +62,10 @@ class Snapshot:
     def drop(self) -> None:
         self._answers.clear()
 
-    def observe(self, variables: Mapping[str, str]) -> Observation:
-        bodies = {field: fact.body(variables) for field, fact in PROBES.items()}
+    def observe(self, variables: Mapping[str, str], brief: bool = False) -> Observation:
+        """A `brief` look leaves some subjects unread, so that a plan which needs one is refused."""
+        unasked = _FOR_WORK if brief else ()
+        bodies = {field: fact.body(variables) for field, fact in PROBES.items() if field not in unasked}
         missing = [(PROBES[field], body) for field, body in bodies.items() if body not in self._answers]
         if missing:
             lines = self._run(probe.join(missing), max(fact.seconds for fact, _ in missing) + 15)
@@ -76,6 +80,7 @@ class Snapshot:
                     self._answers[body] = error
         answers = {field: self._answers[body] for field, body in bodies.items()}
         unreadable = {field: str(a) for field, a in answers.items() if isinstance(a, probe.Unreadable)}
+        unreadable.update(dict.fromkeys(unasked, "it was not asked"))
         for field in _ESSENTIAL:
             if field in unreadable:
                 raise Failure(

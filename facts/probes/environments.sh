@@ -63,8 +63,27 @@ else
     set --
 fi
 [ ! -e .compiled ] || set -- "$@" -name '*.pyc' -newer .compiled -printf 'bytecode\t%P\n' ,
-scan=$(find . "$@" -path './bin/*' -type f ! -perm -100 -printf 'inert\t%P\n' , \
-    -type f ! -name '*.pyc' -printf 'file\t%s\t%T@\t%P\n' 2>&1 | awk "$scanner") || exit
+
+# compare SKIPPED TEST...: every file but those under SKIPPED, with its RECORD.
+compare() {
+    _skipped=$1 && shift
+    find . -path "$_skipped" -prune -o \( "$@" -path './bin/*' -type f ! -perm -100 -printf 'inert\t%P\n' , \
+        -type f ! -name '*.pyc' -printf 'file\t%s\t%T@\t%P\n' \) 2>&1 | awk -v skipping="$_skipped" "$scanner"
+}
+
+# TensorFlow's C++ headers are most of the files, so they are first only counted and added up, beside the rest.
+headers=$(echo ./lib/python3*/site-packages/tensorflow/include)
+scan=$(
+    find "$headers" "$@" -type f \( -newer .compiled -printf 'newer\n' -o ! -name '*.pyc' -printf '%s\n' \) 2>&1 |
+        awk '{ odd += !/^[0-9]+$/; total += $0 } END { printf "headers\t%s\t%.0f\n", odd ? "odd" : NR, total }' &
+    rest=$(compare "$headers" "$@") || exit
+    wait
+    printf '%s\n' "$rest"
+) || exit
+# The first line has what was found, and the last what the RECORDs have.
+[ "${scan%%
+*}" = "${scan##*
+}" ] || scan=$(compare '' "$@") || exit
 say scan '' "$scan"
 # A file of the right size that is newer than its package may hold anything.
 suspects=$(printf '%s\n' "$scan" | awk -F '\t' '$1 == "suspect" { print $3 }')

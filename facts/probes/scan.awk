@@ -5,6 +5,7 @@
 #   suspect FOLDER PATH HASH      right size, but written after its package was installed
 #   requires FOLDER REQUIREMENT   overwrites FOLDER OTHER_FOLDER   direct FOLDER    (added packages)
 #   bytecode PATH                 one of a locked package, written after we compiled it
+#   headers COUNT BYTES           last; with `skipping`, what the RECORDs have in tensorflow/include
 #   unsafe PATH                   unreadable PATH
 
 BEGIN { FS = OFS = "\t"; MAX_DAMAGE = 5; MAX_SUSPECTS = 2000 }
@@ -55,6 +56,10 @@ function check_locked(folder,    record, line, total, installed) {
     }
     installed = written[record] + 0
     while ((getline line < record) > 0) {
+        if (skipping && substr(line, 1, 19) == "tensorflow/include/") {
+            if (line ~ /[0-9]\r?$/) { sub(/.*,/, "", line); total += line; header_bytes += line; header_count++ }
+            continue
+        }
         if (!parse(line, site[folder])) continue
         total += bytes
         if (added_count) { owner[path] = folder; expected[path] = hash }
@@ -106,4 +111,5 @@ END {
         if (found == part[3] && suspects++ < MAX_SUSPECTS) print "suspect", folder, path, part[4]
         else if (damaged[folder]++ < MAX_DAMAGE || index(path, folder)) print "damage", folder, path, found, part[3]
     }
+    printf "headers\t%d\t%.0f\n", header_count, header_bytes
 }

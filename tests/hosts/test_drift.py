@@ -160,6 +160,15 @@ def test_drift_is_named_by_a_dry_run_and_repaired_alone(host, deploy, drift):
     )
 
 
+def test_the_headers_are_checked_too(host, deploy):
+    header = f"{SITE}/tensorflow/include/tensorflow/core/public/version.h"
+    host.sh(f"cp -p {header} /tmp/h")
+    for damage, named in (("truncate -s 9", "is 9 bytes"), ("sed -i s/a/b/", "was overwritten"), ("rm", "is missing")):
+        host.sh(f"{damage} {header}")
+        assert deploy("--dry").expect("drift")["changes"][0]["observed"].startswith(f"version.h {named}")
+        host.sh(f"cp -p /tmp/h {header}")
+
+
 def test_a_touched_file_and_what_a_killed_pip_leaves_are_no_drift(host, deploy):
     host.sh(f"touch {SITE}/gast/gast.py; cp -r {SITE}/six-* {SITE}/~ix-1.0.dist-info")
     deploy().expect("ok")

@@ -54,6 +54,11 @@ def operations_run(host: Host) -> int:
     return sum(data.operation_meta.executed for data in host.state.ops[host].values())
 
 
+def has_operations(host: Host) -> bool:
+    """Whether the deploy has called any operation for this host so far."""
+    return bool(host.op_hash_order)
+
+
 def is_executing(state: State) -> bool:
     return bool(state.is_executing)
 

@@ -54,7 +54,9 @@ class Session:
     def forget(self) -> None:
         self._snapshot.drop()
 
-    def observe(self, place: Place | None, user: str | None = None, python: str | None = None) -> Observation:
+    def observe(
+        self, place: Place | None, user: str | None = None, python: str | None = None, brief: bool = False
+    ) -> Observation:
         """One command at most; none while no operation has touched the host.
 
         A caller that does not care about `place` or `python` leaves them out, and gets the last ones.
@@ -68,7 +70,7 @@ class Session:
         self._asked.update(place.variables if place else {}, user=user or "")
         if python and python != "auto" and not is_version(python):
             self._asked["named"] = python
-        return self._snapshot.observe(self._asked)
+        return self._snapshot.observe(self._asked, brief)
 
     def observe_root(self, root: str) -> tuple[Place, Observation]:
         """For a caller that cares about no environment and no user, and so can share the last snapshot."""
