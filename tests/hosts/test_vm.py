@@ -18,7 +18,7 @@ mkdir -p $card && cd $card
 echo 0x10de > vendor; echo 0x2684 > device; echo 0x030000 > class
 mount --bind /run/pci /sys/bus/pci/devices
 [ -e /etc/simgpu.conf ] || exit 0
-if lsinitramfs /initrd.img | grep -q tfgpu-nouveau.conf; then
+if lsinitramfs "/boot/initrd.img-$(uname -r)" | grep -q tfgpu-nouveau.conf; then
     mount -t tmpfs tmpfs /proc/driver
     mkdir /proc/driver/nvidia
     echo 'NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.95.05' > /proc/driver/nvidia/version
