@@ -1,6 +1,5 @@
 """Observe, plan, converge, verify, report."""
 
-
 from pyinfra.api import deploy
 
 from tfgpu import console, planner, report

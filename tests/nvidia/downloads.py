@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,7 +15,17 @@ LIBS = "usr/lib/x86_64-linux-gnu"
 #: For a call that must not get as far as its file: without it, a fault would send a request to NVIDIA.
 NOWHERE = {"src": "/nonexistent", "sha256": "0" * 64}
 
-once = functools.cache
+
+def once(method):
+    """functools.cache, however the arguments are spelt."""
+    cached = functools.cache(method)
+
+    def call(*args, **kwargs):
+        bound = inspect.signature(method).bind(*args, **kwargs)
+        bound.apply_defaults()
+        return cached(*bound.args)
+
+    return call
 
 
 @once

@@ -6,7 +6,7 @@ import subprocess
 
 from tests.lab import TOOLS
 from tests.nvidia import packages
-from tests.nvidia.downloads import LIBS
+from tests.nvidia.downloads import LIBS, once
 from tests.nvidia.packages import deb
 from tests.nvidia.trees import write
 
@@ -35,8 +35,6 @@ REGISTER = """for build in /lib/modules/*/build; do
     [ ! -d "$build" ] || dkms install --force -m nvidia -v {0} -k "${{kernel##*/}}"
 done"""
 UNREGISTER = "dkms remove -m nvidia -v {0} --all || true"
-
-once = functools.cache
 
 
 def _licence(flavour):
