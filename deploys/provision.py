@@ -13,7 +13,7 @@ from tfgpu.settings import Settings
 
 def _is_settled(session: Session, settings: Settings) -> bool:
     """Whether a brief look shows a converged and verified host, as most reruns do. It then needs no operation."""
-    may_be = settings.cuda_source in ("auto", "wheels") and settings.verify != "off" and not settings.artifacts
+    may_be = settings.cuda_source in ("auto", "wheels") and not settings.artifacts
     if not may_be or settings.reverify or settings.driver_update or pyinfra_internals.has_operations(session.host):
         return False
     seen = session.observe(settings.place, settings.user, settings.python, brief=True)
@@ -22,10 +22,12 @@ def _is_settled(session: Session, settings: Settings) -> bool:
     except HostError:
         return False
     check = verification.check_for(seen, plan.cards, settings.verify)
-    passed = verification.of_environment(seen, plan.cards, check)
-    if not passed or plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
+    off = settings.verify == "off"
+    passed = None if off else verification.of_environment(seen, plan.cards, check)
+    if not (passed or off) or plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
         return False
     session.report.take(seen, plan)
+    session.report.findings += [verification.OFF] * off
     session.report.verification, session.finished = passed, True
     return True
 

@@ -6,7 +6,7 @@ from typing import Any
 from pyinfra.api import operation
 
 from tfgpu import planner, scripts
-from tfgpu.findings import Finding, Refusal
+from tfgpu.findings import Refusal
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
 from tfgpu.operations import _verification
@@ -130,8 +130,7 @@ def verified(
         given = {"verify": level, "user": user, "require_gpu": require_gpu, "reverify": reverify}
         settings = Settings.read({**_ALONE, **given})
         if settings.verify == "off":
-            message = "tfgpu_verify is off, so nothing shows that this TensorFlow works."
-            session.report.findings.append(Finding("not-verified", "info", message, ""))
+            session.report.findings.append(verification.OFF)
             return "verification is off"
         if not session.can_verify:
             return "the driver does not work yet"

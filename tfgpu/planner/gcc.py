@@ -129,7 +129,7 @@ def wiring(seen: Observation, gcc: Gcc, location: Location | None, default: bool
     switchable = gcc.path.startswith("/usr/bin/gcc-")
     if switchable and seen.accounts.is_root and gcc.path not in alternatives.registered:
         changes["register"] = Change(
-            "gcc", f"{gcc.path} is no alternative", "register it, with its g++", "to switch by"
+            "gcc", f"{gcc.path} is no alternative", "register it, with its g++", "the two then switch together"
         )
     if default and gcc.path != "/usr/bin/gcc":
         toolkits.require_root(seen, "switching the system's gcc (tfgpu_gcc_default)")

@@ -10,6 +10,8 @@ from tfgpu.layout import FORMAT
 from tfgpu.observation import Observation
 from tfgpu.planner.hardware import Card
 
+OFF = Finding("not-verified", "info", "tfgpu_verify is off, so nothing shows that this TensorFlow works.", "")
+
 
 @dataclass(frozen=True)
 class Verification:
