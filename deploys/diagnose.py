@@ -18,7 +18,7 @@ from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
 from tfgpu.versions import minor
 
-_PARTS = ("cuda", "cudnn", "python", "environment")
+_PARTS = ("cudnn", "python", "environment")
 
 
 def _in_login(session: Session, seen: Observation, python: str, program: str, argument: str, seconds: int) -> str:
@@ -40,9 +40,10 @@ def _drift(seen: Observation, settings: Settings, generation: Generation) -> lis
     except Refusal:
         return []
     found = [*(plan.system_cuda.findings if plan.system_cuda else ())]
-    if damage := [change.observed for change in plan.changes if change.component in _PARTS]:
+    toolkit = plan.system_cuda.toolkit.install if plan.system_cuda else None  # and not its link
+    if damage := [change.observed for change in plan.changes if change.component in _PARTS or change == toolkit]:
         message = f"{seen.environment.path} is damaged: {'; '.join(damage[:5])}."
-        found.append(Finding("drift", "warning", message, "Run the deploy."))
+        found.append(Finding("drift", "error", message, "Run the deploy."))
     return found
 
 
@@ -105,8 +106,6 @@ def _examine(session: Session) -> None:
     echoes = () if driver_works else ("driver-not-working", "gpu-not-listed", "cuda-library-missing")
     found = [finding for finding in examined.findings() if finding.code not in echoes]
     drift = _drift(seen, settings, generation) if ours and generation else system_cuda.missing_folders(seen)
-    if any(finding.severity == "error" for finding in found):
-        drift = [replace(finding, severity="error") if finding.code == "drift" else finding for finding in drift]
     findings += [*drift, *found]
     if settings.verify != "off" and all(finding.severity != "error" for finding in findings):
         _compute(session, seen, examined, settings.verify)
