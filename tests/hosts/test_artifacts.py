@@ -65,6 +65,7 @@ def test_a_truncated_download_resumes_and_a_wrong_checksum_is_refused(new_host, 
     assert server.requests[0][1] == 60_000
 
 
+@pytest.mark.full
 def test_a_refusal_touches_nothing_and_stops_no_other_host(new_host, controller, nvidia, server):
     files = {"cuda": supplied(nvidia.runfile(), server), "cudnn": supplied(nvidia.cudnn_archive("8.9.7.29"))}
     wrong, missing, full, unknown = hosts = [new_host(RTX_4090) for _ in range(4)]

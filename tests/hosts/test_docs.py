@@ -18,6 +18,7 @@ def converges(controller, entry, example):
     assert "] Success" in first.output and "] Success" not in second.output
 
 
+@pytest.mark.full
 def test_the_toolkit_example(new_host, controller, nvidia):
     host = new_host()
     name, data = host.entry()

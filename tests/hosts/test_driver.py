@@ -166,6 +166,7 @@ def test_nvidia_uvm(host, deploy):
     host.sh("test -u /usr/bin/nvidia-modprobe -a -e /dev/nvidia-uvm")
 
 
+@pytest.mark.full
 def test_a_deleted_library_and_a_hanging_nvidia_smi(host, deploy):
     host.publish(PATCHES[3])
     host.sh("rm /usr/lib/x86_64-linux-gnu/libcuda.so.*")

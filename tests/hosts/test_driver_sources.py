@@ -19,6 +19,7 @@ def workstation(can_start_hosts):
         host.__exit__()
 
 
+@pytest.mark.full
 def test_under_secure_boot_signed_modules_are_taken_and_dkms_is_refused(workstation, controller, drivers, server):
     host = workstation(RTX_4090)
     host.become_ubuntu(server.url(drivers.ubuntu("580.95.05")), drivers.key)

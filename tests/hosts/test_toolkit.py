@@ -117,6 +117,7 @@ def from_repository(nvidia, server):
     return lambda version="12.4": f"cuda.toolkit(version={version!r}, source='repo', artifact={nvidia.keyring(server)})"
 
 
+@pytest.mark.full
 def test_a_held_apt_lock_is_waited_for(new_host, controller, from_repository):
     host = new_host()
     host.forget_debian()

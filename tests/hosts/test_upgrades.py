@@ -41,6 +41,7 @@ def test_an_added_package_that_the_new_release_rules_out_is_refused(host, contro
     host.sh(f"{ENV}/bin/pip uninstall -qy oldtool")
 
 
+@pytest.mark.full
 def test_an_upgrade_that_fails_verification_leaves_the_old_environment(host, controller):
     # This package makes every product wrong, and raises nothing.
     fault = """import sys
