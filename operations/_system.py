@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tfgpu import scripts
 from tfgpu.artifacts import Artifact
-from tfgpu.findings import Change, Failure, HostError, Refusal
+from tfgpu.findings import Change, Failure, HostError, Refusal, repair_failed
 from tfgpu.layout import FORMAT, Place
 from tfgpu.observation import Managed, Observation
 from tfgpu.planner import environment, hardware, room
@@ -28,11 +28,7 @@ def keep(next_step: Callable[[], Step | None], settled: str) -> Callable[[], Non
             return True
         change, action = step
         if change in taken:
-            raise Failure(
-                "repair-failed",
-                f"The step '{change.wanted}' ran, and did not help: {change.observed}.",
-                "The logs are in hosts/*/jobs under tfgpu's root on the host.",
-            )
+            raise repair_failed(f"The step '{change.wanted}' ran, and did not help: {change.observed}.")
         action()
         taken.append(change)
         return False

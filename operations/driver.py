@@ -8,7 +8,7 @@ from typing import Any
 from pyinfra.api import operation
 
 from tfgpu import catalog, scripts
-from tfgpu.findings import Failure, HostError, Refusal, Waiting
+from tfgpu.findings import HostError, Refusal, Waiting, repair_failed
 from tfgpu.operations import _toolkit
 from tfgpu.operations._system import Site
 from tfgpu.planner import driver_faults, driver_offers, driver_work, gcc, hardware
@@ -127,7 +127,7 @@ class _Keeper:
             return self._reboot(site, driver, step)
         if step.kind in self.tried:
             message = f"The step '{step.change.wanted}' ran, and did not help: {step.change.observed}."
-            raise Failure("repair-failed", message, "The logs are in hosts/*/jobs under tfgpu's root on the host.")
+            raise repair_failed(message)
         try:
             self._take(site, step)
             self.tried[step.kind] = ""

@@ -48,3 +48,7 @@ class Waiting(HostError):
 
 def not_built(step: str, fix: str) -> Refusal:
     return Refusal("not-built", f"This plan needs a step that tfgpu cannot do yet: {step}.", fix)
+
+
+def repair_failed(message: str) -> Failure:
+    return Failure("repair-failed", message, "The logs are in hosts/*/jobs under tfgpu's root on the host.")

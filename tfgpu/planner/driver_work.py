@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tfgpu import catalog
 from tfgpu.driver_records import Offer
-from tfgpu.findings import Change, Failure, Finding, Refusal, Waiting
+from tfgpu.findings import Change, Failure, Finding, Refusal, Waiting, repair_failed
 from tfgpu.observation import Observation
 from tfgpu.planner import driver_faults, driver_offers
 from tfgpu.planner.driver import Driver, Step, branch_of, check_possible, platform_of, serving
@@ -106,7 +106,7 @@ class Planner:
             return
         if "install_driver" in self.tried or "run_installer" in self.tried:
             message = f"The driver was installed, and is still not as it should be: {cause.message if cause else other}"
-            raise Failure("repair-failed", message, "The logs are in hosts/*/jobs under tfgpu's root on the host.")
+            raise repair_failed(message)
         check_possible(self.cards, "linux", self.settings.driver)
         try:
             offers = driver_offers.options(seen, self.settings, self.cards)
@@ -155,11 +155,8 @@ class Planner:
         seen = self.seen
         if said := self.tried.get(kind):
             if "Key was rejected" in said or "key not available" in said:
-                raise Failure(
-                    "secure-boot",
-                    f"{driver_faults.secure_boot(seen).message} {said}",
-                    driver_faults.secure_boot(seen).fix,
-                )
+                finding = driver_faults.secure_boot(seen)
+                raise Failure(finding.code, f"{finding.message} {said}", finding.fix)
             if kind == "load" and not seen.disk_module.fresh:
                 message = f"The kernel module cannot be loaded: {said}"
                 raise Failure("driver-not-loaded", message, "See `dmesg`, and check the card and its power.")
