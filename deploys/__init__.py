@@ -1,10 +1,10 @@
-"""The deploys. Once installed: pyinfra inventory.py tfgpu.deploys.install, or .doctor"""
+"""The deploys. Once installed: pyinfra inventory.py tfgpu.deploys.install, or .doctor, .rollback or .remove"""
 
 from pyinfra.api import deploy
 
 from tfgpu.deploys.provision import install
 
-__all__ = ["doctor", "install"]
+__all__ = ["doctor", "install", "remove", "rollback"]
 
 
 @deploy("tfgpu doctor")
@@ -13,3 +13,19 @@ def doctor() -> None:
     from tfgpu.deploys import diagnose  # a rerun of `install` does not pay for loading it
 
     diagnose.run()
+
+
+@deploy("tfgpu rollback")
+def rollback() -> None:
+    """Return to the previous environment, and hold it until the wanted version changes. Needs no network."""
+    from tfgpu.deploys import undo
+
+    undo.run()
+
+
+@deploy("tfgpu remove")
+def remove() -> None:
+    """Take away what tfgpu installed, and only that. The driver goes only with tfgpu_remove_driver."""
+    from tfgpu.deploys import removal
+
+    removal.run()

@@ -1,18 +1,14 @@
 """The phase before the first change to a system."""
 
 import functools
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Callable
 
-from pyinfra.api import operation
-
-from tfgpu.deploys import containers
-from tfgpu.operations import _conda, _toolkit, cudnn
+from tfgpu.operations import _conda, _container, _toolkit, cudnn
 from tfgpu.operations._environment import Converger, leaving_nothing_if_refused
 from tfgpu.operations._system import Site
 from tfgpu.planner.environment import Build
 from tfgpu.runtime import jobs
-from tfgpu.runtime.session import Session, steps
+from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 
 
@@ -24,7 +20,9 @@ def _gather(session: Session, settings: Settings) -> bool:
         if plan.generation.conda and isinstance(plan.work, Build):
             _conda.rehearse(session, settings.place, seen, plan.generation.conda)
         if plan.container:
-            containers.gather(session, settings)
+            converger = _container.Converger(session, settings.place, settings)
+            now, _, container = converger.fetch()
+            converger.receive(now, container)
         for artifact in plan.artifacts:
             site.deliver(artifact)
         if stack := plan.system_cuda:
@@ -33,7 +31,6 @@ def _gather(session: Session, settings: Settings) -> bool:
     return True
 
 
-@operation()
-def gathered(settings: Settings) -> Generator[Any]:
+def converge(session: Session, settings: Settings) -> Callable[[], None]:
     """Whatever can refuse the host, such as a wrong checksum or too little room, comes before the first change."""
-    yield from steps(lambda session: lambda: jobs.until_done(functools.partial(_gather, session, settings)))
+    return lambda: jobs.until_done(functools.partial(_gather, session, settings))

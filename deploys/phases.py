@@ -1,21 +1,35 @@
 """The operations of the deploy, in order."""
 
 import contextlib
-from collections.abc import Generator
+import functools
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pyinfra.api import operation
 
-from tfgpu.deploys import containers, gather, system_cuda
+from tfgpu.deploys import gather, system_cuda
 from tfgpu.findings import HostError
-from tfgpu.observation import Observation
-from tfgpu.operations import conda, driver, gcc, kernels, profile, tensorflow, wsl
-from tfgpu.planner import Plan, driver_faults
+from tfgpu.operations import _decisions, conda, docker, driver, gcc, kernels, profile, wsl
+from tfgpu.planner import driver_faults, several
 from tfgpu.planner.profile import activation
-from tfgpu.runtime import pyinfra_internals
-from tfgpu.runtime.session import current
+from tfgpu.planner.several import Planned
+from tfgpu.runtime import journal, pyinfra_internals
+from tfgpu.runtime.session import Session, current, steps
 from tfgpu.settings import Settings
+
+Converge = Callable[[Session, Settings], Callable[[], None] | str]
+
+
+@operation()
+def phase(converge: Converge, settings: Settings) -> Generator[Any]:
+    """`converge` plans from a fresh look, and gives what to do or the reason why nothing is needed."""
+
+    def decide(session: Session) -> Callable[[], None] | str:
+        session.subject = settings.environment
+        return converge(session, settings)
+
+    yield from steps(decide)
 
 
 @operation()
@@ -28,61 +42,80 @@ def done() -> Generator[Any]:
             version = driver_faults.installed_version(session.observe_root("")[1])
             session.report.stack = replace(stack, driver=version or stack.driver)
     session.finished = pyinfra_internals.is_executing(session.host.state)
+    journal.write(session)
     yield from ()
 
 
-def _environment(settings: Settings, seen: Observation, plan: Plan) -> None:
-    path, on_system = settings.place.path, plan.system_cuda
-    if plan.solution.gcc and not on_system:
-        root = settings.root or None
-        gcc.alternative(name="gcc", version=plan.solution.gcc.version, default=settings.gcc_default, root=root)
-    tensorflow.environment(
-        name="Environment",
-        path=path,
-        version=plan.stack.tensorflow,
-        python=settings.python,
+def title(name: str, each: Planned, everything: Sequence[Planned]) -> str:
+    return name if each is everything[0] else f"{name} ({each.settings.environment})"
+
+
+def _as_planned(planned: Planned) -> Settings:
+    """For the environment's own phases, which leave the driver, the system and the profile to the others."""
+    settings, _, plan = planned
+    alone = replace(settings, driver="keep", driver_source="auto", driver_flavour="auto", driver_update=False)
+    alone = replace(alone, profile="none", activate=False, kernels=(), gcc_default=False, cuda_default=False)
+    alone = replace(alone, tensorflow=plan.stack.tensorflow)
+    if plan.container:
+        return alone
+    stack, own = plan.stack, ("tensorflow", "bazel")
+    return replace(
+        alone,
         packages=plan.packages,
-        cuda=plan.stack.cuda or "auto",
-        cudnn=plan.stack.cudnn or "auto",
-        cuda_source="existing" if on_system else plan.stack.cuda_source or "auto",
-        require_gpu=settings.require_gpu,
-        verify=settings.verify,
-        user=settings.user,
-        method=settings.method,
-        conda_channel=settings.conda_channel,
-        source=settings.source,
-        gcc=plan.stack.gcc or "auto",
-        artifacts={kind: settings.supplied(kind) for kind in ("tensorflow", "bazel")},
+        cuda=stack.cuda or "auto",
+        cudnn=stack.cudnn or "auto",
+        cuda_source="existing" if plan.system_cuda else stack.cuda_source or "auto",
+        gcc=stack.gcc or "auto",
+        artifacts={kind: file for kind, file in (settings.artifacts or {}).items() if kind in own},
     )
+
+
+def _environment(planned: Planned, named: Callable[[str], str]) -> None:
+    settings, seen, plan = planned
+    path, root, on_system = settings.place.path, settings.root or None, plan.system_cuda
+    if on_system:
+        system_cuda.install(settings, on_system)
+    elif plan.solution.gcc:
+        gcc.alternative(name="gcc", version=plan.solution.gcc.version, default=settings.gcc_default, root=root)
+    if plan.container and plan.cards:
+        docker.toolkit(name="Container toolkit", root=root)
+    if plan.container:
+        phase(name=named("Container"), converge=_decisions.container, settings=_as_planned(planned))
+    else:
+        phase(name=named("Environment"), converge=_decisions.environment, settings=_as_planned(planned))
     if plan.conda_names:
-        conda.named(name="Conda's name", path=path, user=settings.user, present=settings.method == "conda")
-    if settings.kernels or any(change.component == "kernels" for change in plan.changes):
-        kernels.registered(name="Kernels", path=path, kernels=settings.kernels, user=settings.user)
+        conda.named(name=named("Conda's name"), path=path, user=settings.user, present=settings.method == "conda")
+    if not plan.container and (settings.kernels or any(change.component == "kernels" for change in plan.changes)):
+        kernels.registered(name=named("Kernels"), path=path, kernels=settings.kernels, user=settings.user)
+    entry = plan.container.entry if plan.container else activation(seen.environment.path, True)
     profile.entry(
-        name="Profile",
-        label=activation(seen.environment.path, settings.activate).label,
-        path=[f"{seen.environment.path}/bin"],
+        name=named("Profile"),
+        label=entry.label,
+        path=entry.path,
         scope=settings.profile,
         user=settings.user,
         present=settings.activate,
     )
     if on_system:
         system_cuda.finish(settings, on_system)
-    tensorflow.verified(
-        name="Verification",
-        path=path,
-        level=settings.verify,
-        user=settings.user,
-        require_gpu=settings.require_gpu,
-        reverify=settings.reverify,
-    )
+    verified = _decisions.container_verified if plan.container else _decisions.verified
+    phase(name=named("Verification"), converge=verified, settings=_as_planned(planned))
 
 
-def declare(settings: Settings, seen: Observation, plan: Plan) -> None:
+def _changes_system(planned: Planned) -> bool:
+    plan = planned.plan
+    engine = plan.container and plan.container.engine_steps and plan.container.write
+    return bool(plan.driver.offer or (plan.system_cuda and plan.system_cuda.changes) or engine)
+
+
+def declare(everything: Sequence[Planned]) -> None:
     # One list of phases, of which a host may skip some: pyinfra runs hosts on different branches one by one.
-    on_system = plan.system_cuda
-    if plan.driver.offer or (on_system and on_system.changes):
-        gather.gathered(name="Downloads", settings=settings)
+    host, leader = current().host, several.leader(everything)
+    settings, seen, plan = leader
+    changing = [each for each in everything if each.plan.changes]
+    if len(changing) > 1 or any(map(_changes_system, everything)):
+        for each in host.loop(changing):
+            phase(name=title("Downloads", each, everything), converge=gather.converge, settings=each.settings)
     if plan.solution.cuda and not seen.system.wsl:
         driver.installed(
             name="Driver",
@@ -91,17 +124,13 @@ def declare(settings: Settings, seen: Observation, plan: Plan) -> None:
             flavour=settings.driver_flavour,
             update=settings.driver_update,
             reboot=settings.reboot,
-            minimum=plan.solution.cuda.toolkit.floor["linux"],
+            minimum=leader.driver_floor,
             artifact=settings.supplied("driver"),
             download=settings.download,
             root=settings.root or None,
         )
-    if on_system:
-        system_cuda.install(settings, on_system)
     if seen.system.wsl:
         wsl.libraries(name="WSL", root=settings.root or None)
-    if plan.container:
-        containers.declare(settings, seen, plan)
-    else:
-        _environment(settings, seen, plan)
+    for each in host.loop(everything):
+        _environment(each, functools.partial(title, each=each, everything=everything))
     done(name="Report")

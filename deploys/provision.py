@@ -1,51 +1,126 @@
 """Observe, plan, converge, verify, report."""
 
+import functools
+from collections.abc import Callable, Sequence
+
 from pyinfra.api import deploy
 
 from tfgpu import console, planner, report
 from tfgpu.findings import HostError
-from tfgpu.observation import Observation
-from tfgpu.planner import Plan, verification
-from tfgpu.runtime import closing, pyinfra_internals
+from tfgpu.planner import several, verification
+from tfgpu.planner.several import Planned
+from tfgpu.runtime import closing, holds, locks, pyinfra_internals
 from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
 
 
-def _is_settled(session: Session, settings: Settings) -> bool:
+def enter(session: Session, settings: Settings) -> None:
+    """Send the commands to Windows, or into its distribution, if the host is such a one."""
+    if session.is_windows:
+        session.enter_windows()
+        if settings.wsl_distro:
+            from tfgpu.deploys import wsl
+
+            wsl.enter(session, settings)
+
+
+def wanted(session: Session, settings: Settings) -> Settings:
+    """One environment's settings, under the lab's lock and the hold of a rollback."""
+    return holds.apply(session, locks.apply(session, settings))
+
+
+def every_wanted(session: Session, settings: Settings) -> list[Settings]:
+    found = []
+    for each in settings.each():
+        with several.naming(each, settings):
+            found.append(wanted(session, each))
+    return found
+
+
+def _receipt(planned: Planned) -> verification.Verification | None:
+    settings, seen, plan = planned
+    if plan.changes or settings.verify == "off" or settings.reverify:
+        return None
+    return plan.receipt(seen, verification.check_for(seen, plan.cards, settings.verify))
+
+
+def _take(session: Session, everything: Sequence[Planned]) -> None:
+    session.report.take_all(everything)
+    for each in everything:  # so that a dry run tells of the receipts too
+        session.report.of(each.plan.stack.python_path).verification = _receipt(each)
+
+
+def _needs_nothing(planned: Planned) -> bool:
+    settings, seen, plan = planned
+    check = verification.check_for(seen, plan.cards, settings.verify)
+    if plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
+        return False
+    if settings.verify == "off":
+        return True
+    if on_system := plan.system_cuda:
+        where = on_system.toolkit.location
+        key = verification.toolkit_key(seen, plan.cards, where.prefix, on_system.gcc.path, settings.profile != "none")
+        if not verification.reusable(seen, seen.installed.receipts.get(where.version), key, check):
+            return False
+    return _receipt(planned) is not None
+
+
+def _is_settled(session: Session, everything: Sequence[Settings]) -> bool:
     """Whether a brief look shows a converged and verified host, as most reruns do. It then needs no operation."""
-    if settings.wsl_distro:
+    first = everything[0]
+    if first.wsl_distro or first.driver_update or pyinfra_internals.has_operations(session.host):
         return False
-    may_be = settings.cuda_source in ("auto", "wheels", "conda") and not set(settings.artifacts or ()) - {"tensorflow"}
-    if not may_be or settings.reverify or settings.driver_update or pyinfra_internals.has_operations(session.host):
-        return False
-    seen = session.look(settings.place, settings, brief=True)
+    looks = [(settings, session.look(settings.place, settings, brief=True)) for settings in everything]
     try:
-        plan = planner.plan(seen, settings)
+        planned = several.together([Planned(settings, seen, planner.plan(seen, settings)) for settings, seen in looks])
     except HostError:
         return False
-    check = verification.check_for(seen, plan.cards, settings.verify)
-    off = settings.verify == "off"
-    passed = None if off else plan.receipt(seen, check)
-    if not (passed or off) or plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
+    if not all(map(_needs_nothing, planned)):
         return False
-    session.report.take(seen, plan)
-    session.report.findings += [verification.OFF] * off
-    session.report.verification, session.finished = passed, True
+    _take(session, planned)
+    session.report.findings += [verification.OFF] * any(settings.verify == "off" for settings in everything)
+    session.finished = True
     return True
 
 
-def prepare(session: Session, settings: Settings) -> tuple[Observation, Plan]:
-    seen, plan = session.plan(settings.place, settings)
-    session.report.take(seen, plan)
-    if not plan.changes and settings.verify != "off" and not settings.reverify:
-        # So that a dry run tells of the receipt too.
-        check = verification.check_for(seen, plan.cards, settings.verify)
-        session.report.verification = plan.receipt(seen, check)
-    if plan.driver.waits:
-        session.say(f"as the host is now: {plan.driver.waits.finding.message}")
-    for change in plan.changes:
+def prepare(session: Session, everything: Sequence[Settings]) -> list[Planned]:
+    """Plan every environment, and tell the report and the user."""
+    apart = []
+    for settings in everything:
+        with several.naming(settings, everything[0]):
+            apart.append(Planned(settings, *session.plan(settings.place, settings)))
+    planned = several.together(apart)
+    _take(session, planned)
+    if waits := several.leader(planned).plan.driver.waits:
+        session.say(f"as the host is now: {waits.finding.message}")
+    for change in session.report.changes:
         session.say(console.describe(change))
-    return seen, plan
+    return planned
+
+
+def assess(session: Session) -> Callable[[], None] | None:
+    """Fill the host's report as a dry run does. Gives what declares its operations, if it needs any."""
+    settings = Settings.from_host_data(session.host.data.dict())
+    session.report.name = settings.environment
+    if session.is_windows:
+        session.enter_windows()
+        if settings.wsl_distro:
+            from tfgpu.deploys import wsl
+
+            if not wsl.enter_if_ready(session, settings):
+                return functools.partial(wsl.declare, session, settings)
+    everything = every_wanted(session, settings)
+    if _is_settled(session, everything):
+        return None
+    planned = prepare(session, everything)
+    # A settled host does not pay for loading the operations.
+    if session.windows:
+        from tfgpu.deploys import windows
+
+        return functools.partial(windows.declare, planned)
+    from tfgpu.deploys import phases
+
+    return functools.partial(phases.declare, planned)
 
 
 @deploy("tfgpu")
@@ -54,31 +129,14 @@ def install() -> None:
     session = current()
     closing.watch(session.host.state)
     try:
-        settings = Settings.from_host_data(session.host.data.dict())
-        if settings.report:
-            report.check_destination(settings.report)
-        if session.is_windows:
-            session.enter_windows()
-            if settings.wsl_distro:
-                from tfgpu.deploys import wsl
-
-                if not wsl.enter_if_ready(session, settings):
-                    wsl.declare(session, settings)
-                    return
-        if _is_settled(session, settings):
-            return
-        seen, plan = prepare(session, settings)
+        if path := Settings.from_host_data(session.host.data.dict()).report:
+            report.check_destination(path)
+        declare = assess(session)
     except Exception as error:  # raised from here, it would stop every host
         session.stop(error)
         pyinfra_internals.drop_host(session.host)
         return
+    if declare:
+        from tfgpu.deploys import canary
 
-    # A settled host does not pay for loading the operations.
-    if session.windows:
-        from tfgpu.deploys import windows
-
-        windows.declare(settings)
-    else:
-        from tfgpu.deploys import phases
-
-        phases.declare(settings, seen, plan)
+        canary.in_turn(session, declare)

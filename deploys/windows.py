@@ -1,29 +1,23 @@
 """The phases of the deploy on native Windows."""
 
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Sequence
 
-from pyinfra.api import operation
-
-from tfgpu.deploys import phases
+from tfgpu.deploys.phases import done, phase, title
 from tfgpu.operations.windows import driver, environment, kernels, system
-from tfgpu.runtime.session import Session, steps
-from tfgpu.settings import Settings
-
-Converge = Callable[[Session, Settings], Callable[[], None] | str]
-
-
-@operation()
-def phase(converge: Converge, settings: Settings) -> Generator[Any]:
-    """`converge` plans from a fresh look, and gives what to do or the reason why nothing is needed."""
-    yield from steps(lambda session: converge(session, settings))
+from tfgpu.planner import several
+from tfgpu.planner.several import Planned
+from tfgpu.runtime.session import current
 
 
-def declare(settings: Settings) -> None:
-    phase(name="Downloads on Windows", converge=system.gather, settings=settings)
-    phase(name="Windows driver", converge=driver.converge, settings=settings)
-    phase(name="Windows system", converge=system.converge, settings=settings)
-    phase(name="Windows environment", converge=environment.converge, settings=settings)
-    phase(name="Windows kernels", converge=kernels.converge, settings=settings)
-    phase(name="Windows verification", converge=environment.verify, settings=settings)
-    phases.done(name="Windows report")
+def declare(everything: Sequence[Planned]) -> None:
+    host = current().host
+    for each in host.loop(everything):
+        phase(name=title("Downloads on Windows", each, everything), converge=system.gather, settings=each.settings)
+    phase(name="Windows driver", converge=driver.converge, settings=several.leader(everything).settings)
+    for each in host.loop(everything):
+        settings = each.settings
+        phase(name=title("Windows system", each, everything), converge=system.converge, settings=settings)
+        phase(name=title("Windows environment", each, everything), converge=environment.converge, settings=settings)
+        phase(name=title("Windows kernels", each, everything), converge=kernels.converge, settings=settings)
+        phase(name=title("Windows verification", each, everything), converge=environment.verify, settings=settings)
+    done(name="Windows report")

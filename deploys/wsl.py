@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyinfra.operations import python
 
 from tfgpu import console
-from tfgpu.deploys import phases, provision, windows
+from tfgpu.deploys import phases, provision
 from tfgpu.findings import Change, Failure, Refusal
 from tfgpu.observation import Observation
 from tfgpu.operations.windows import driver
@@ -60,9 +60,9 @@ def _inside(session: Session, settings: Settings, on_windows: Sequence[Change]) 
         session.forget()
         session.acted = True
         done.append(change)
-    seen, plan = provision.prepare(session, settings)
+    planned = provision.prepare(session, provision.every_wanted(session, settings))
     session.report.changes[:0] = done
-    phases.declare(settings, seen, plan)
+    phases.declare(planned)
 
 
 def declare(session: Session, settings: Settings) -> None:
@@ -76,8 +76,8 @@ def declare(session: Session, settings: Settings) -> None:
                 session.stop(error)
         return not session.stopped
 
-    windows.phase(name="WSL's features", converge=operations.features, settings=settings)
+    phases.phase(name="WSL's features", converge=operations.features, settings=settings)
     if any(change.component == "driver" for change in session.report.changes):
-        windows.phase(name="Windows driver", converge=driver.converge, settings=wsl.for_windows(settings))
-    windows.phase(name="WSL and the distribution", converge=operations.converge, settings=settings)
+        phases.phase(name="Windows driver", converge=driver.converge, settings=wsl.for_windows(settings))
+    phases.phase(name="WSL and the distribution", converge=operations.converge, settings=settings)
     python.call(name="Inside the distribution", function=inside)

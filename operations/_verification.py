@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tfgpu import catalog, scripts
 from tfgpu.findings import Failure
-from tfgpu.layout import Place
+from tfgpu.layout import Place, python_of
 from tfgpu.observation import Observation
 from tfgpu.planner import verification
 from tfgpu.planner.hardware import Card
@@ -99,7 +99,9 @@ def settled(
         passed = None
     if passed is None and not settings.reverify:
         passed = on_record(seen, cards, check)
-    session.report.verification = passed
+    session.report.of(
+        container.stack.python_path if container else python_of(seen.environment.path)
+    ).verification = passed
     if passed is None:
         return None
     if check.warning and passed.level != check.level:

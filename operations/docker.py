@@ -7,14 +7,11 @@ from typing import Any
 from pyinfra.api import operation
 
 from tfgpu import catalog, scripts
-from tfgpu.findings import Failure, Refusal, Waiting
-from tfgpu.operations import _system
-from tfgpu.operations._container import Converger
-from tfgpu.operations._environment import leaving_nothing_if_refused
+from tfgpu.findings import Failure, Waiting
+from tfgpu.operations import _decisions, _system
 from tfgpu.operations._system import Site
-from tfgpu.planner import engine, verification
+from tfgpu.planner import engine
 from tfgpu.planner.driver import Driver
-from tfgpu.runtime import jobs
 from tfgpu.runtime.session import Session, steps
 from tfgpu.settings import Settings
 
@@ -119,21 +116,7 @@ def environment(
         others = {"require_gpu": require_gpu, "verify": verify, "user": user, "download": download}
         place = {"environment": environment, "root": root, "artifacts": {"cudnn": artifact}}
         settings = Settings.read({**_ALONE, **versions, **others, **place})
-        converger = Converger(session, settings.place, settings)
-        seen, _, container = converger.look()
-        if container.engine_steps and not session.waiting:
-            message = f"Docker cannot give a container the cards: {container.engine_steps[0].change.observed}."
-            raise Refusal("docker-config", message, "Call docker.toolkit first.")
-        if not (container.pull or container.cudnn or container.write):
-            return f"{container.stack.python_path} runs {container.image}"
-        if engine.check(seen).launcher.image not in (None, container.image) and not converger.can_verify(container):
-            return "the image in use is replaced only by one that can be verified"
-
-        def converge() -> None:
-            with leaving_nothing_if_refused(session, settings.place, seen):
-                jobs.until_done(converger.step)
-
-        return converge
+        return _decisions.container(session, settings)
 
     yield from steps(decide)
 
@@ -160,10 +143,6 @@ def verified(
     def decide(session: Session) -> Callable[[], None] | str:
         given = {"verify": level, "user": user, "require_gpu": require_gpu, "reverify": reverify}
         settings = Settings.read({**_ALONE, **given, "environment": environment, "root": root})
-        if settings.verify == "off":
-            session.report.findings.append(verification.OFF)
-            return "verification is off"
-        converger = Converger(session, settings.place, settings)
-        return converger.settled() or (lambda: jobs.until_done(converger.verify))
+        return _decisions.container_verified(session, settings)
 
     yield from steps(decide)

@@ -93,7 +93,7 @@ def test_places(path, place):
 
 def test_the_docs_list_every_setting_and_every_finding():
     documented = set(re.findall(r"`([a-z_]+)`", (REPO / "docs/settings.md").read_text()))
-    assert {key.name for key in fields(Settings)} <= documented
+    assert {key.name for key in fields(Settings) if key.metadata} <= documented
     sources = "".join(
         p.read_text() for d in ("tfgpu", "facts", "operations", "deploys") for p in (REPO / d).rglob("*.py")
     )

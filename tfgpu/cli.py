@@ -1,6 +1,7 @@
-"""The `tfgpu` command. Exit status: 0 planned, 1 refused, 2 bad usage."""
+"""The `tfgpu` command. Exit status: 0 when all is well, 1 on a refusal or a troubled host, 2 on bad usage."""
 
 import argparse
+import importlib
 import json
 import re
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Any
 from tfgpu import console, planner
 from tfgpu.catalog import cards
 from tfgpu.findings import Refusal
-from tfgpu.planner import stock
+from tfgpu.planner import several, stock
 from tfgpu.report import HostReport
 from tfgpu.settings import PREFIX, Settings
 
@@ -47,17 +48,21 @@ def _setting(text: str) -> tuple[str, Any]:
 def _plan(arguments: argparse.Namespace) -> int:
     host = HostReport()
     try:
-        settings = Settings.read(dict(arguments.set))
-        try:
-            seen = stock.observe(arguments.os, arguments.gpu, settings.place, arguments.wsl, arguments.driver)
-        except ValueError as error:
-            arguments.parser.error(str(error))
-        plan = planner.plan(seen, settings)
+        everything = Settings.read(dict(arguments.set)).each()
+        apart = []
+        for settings in everything:
+            try:
+                seen = stock.observe(arguments.os, arguments.gpu, settings.place, arguments.wsl, arguments.driver)
+            except ValueError as error:
+                arguments.parser.error(str(error))
+            with several.naming(settings, everything[0]):
+                apart.append(several.Planned(settings, seen, planner.plan(seen, settings)))
+        planned = several.together(apart)
     except Refusal as refusal:
         host.stop(refusal)
     else:
-        host.take(seen, plan)
-        host.findings += [replace(blocker.finding, severity="warning") for blocker in plan.blockers]
+        host.take_all(planned)
+        host.findings += [replace(b.finding, severity="warning") for each in planned for b in each.plan.blockers]
     print(json.dumps(host.to_json(), indent=2) if arguments.json else console.render("plan", host))
     return int(host.status == "refused")
 
@@ -77,6 +82,20 @@ def _parser() -> argparse.ArgumentParser:
     add("--driver", type=_driver, metavar="VERSION", help="the driver that is installed (default: none)")
     add("--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="a setting, without tfgpu_")
     add("--json", action="store_true", help="print a host entry of the report")
+
+    def on_hosts(name: str, about: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=about, description=about)
+        command.add_argument("inventory", metavar="INVENTORY", help="a Python, YAML or INI file, or a list of hosts")
+        # pyinfra takes long to load, and `plan` does without it.
+        command.set_defaults(run=lambda given: importlib.import_module(f"tfgpu.commands.{name}").run(given))
+        return command
+
+    add = on_hosts("check", "say which hosts have drifted or are in trouble; changes nothing").add_argument
+    add("--json", metavar="PATH", help="write the report")
+    add("--html", metavar="PATH", help="write one self-contained page")
+    add = on_hosts("lock", "write exact versions and hashes beside the inventory, for the deploy to obey").add_argument
+    add("--upgrade", action="store_true", help="also move what is locked already")
+    on_hosts("fetch", "fill the controller's cache with all that hosts with tfgpu_offline need")
     return parser
 
 

@@ -1,8 +1,11 @@
 """A host's report as the short table that people read."""
 
+from collections.abc import Mapping, Sequence
+
 from tfgpu.findings import Change
 from tfgpu.planner import Stack
-from tfgpu.report import GOOD, HostReport, redact
+from tfgpu.planner.verification import Verification
+from tfgpu.report import GOOD, HostReport, Status, redact
 
 _ORDER = ("driver", "wsl", "cuda", "gcc", "cudnn", "docker", "python", "environment", "kernels", "profile")
 
@@ -19,27 +22,43 @@ def _unchanged(stack: Stack) -> dict[str, str | None]:
     }
 
 
-def _verified(host: HostReport) -> str:
-    passed = host.verification
+def _verified(status: Status, passed: Verification | None) -> str:
     if passed is None:
-        if host.status == "drift":
+        if status == "drift":
             return "after the changes"
-        return "not run" if host.status in GOOD else "NOT VERIFIED"
+        return "not run" if status in GOOD else "NOT VERIFIED"
     devices = f"{passed.gpus} GPU{'s' * (passed.gpus > 1)}" if passed.gpus else "the CPU only"
     done = f"computed on {devices}" if passed.level == "compute" else f"listed {devices}, computed nothing"
     return f"{done} (receipt of {passed.at})" if passed.reused else done
 
 
-def _rows(host: HostReport, stack: Stack) -> list[tuple[str, str]]:
-    unchanged = _unchanged(stack)
+def _rows(changes: Sequence[Change], unchanged: Mapping[str, str | None]) -> list[tuple[str, str]]:
     rows = []
     for component in _ORDER:
-        changes = [change for change in host.changes if change.component == component]
-        for change in changes:
+        own = [change for change in changes if change.component == component]
+        for change in own:
             rows += [(component, f"{change.observed} -> {change.wanted}"), ("", f"  why: {change.reason}")]
-        if not changes and (value := unchanged.get(component)):
+        if not own and (value := unchanged.get(component)):
             rows.append((component, value))
-    return [*rows, ("verify", _verified(host))]
+    return rows
+
+
+def _environments(host: HostReport) -> list[tuple[str, str]]:
+    """With several, each is under its name."""
+    theirs = [change.about(name) for name, other in host.others.items() for change in other.changes]
+    first = [change for change in host.changes if change not in theirs]
+    if host.stack is None:
+        return _rows(first, {})
+    rows = []
+    for name, each in host.environments.items():
+        assert each.stack
+        is_first = name == host.name
+        rows += [(f"[{name}]", "")] * bool(host.others)
+        rows += _rows(
+            first if is_first else each.changes, _unchanged(each.stack) | ({} if is_first else {"driver": None})
+        )
+        rows.append(("verify", _verified(host.status, each.verification)))
+    return rows
 
 
 def describe(change: Change) -> str:
@@ -48,11 +67,11 @@ def describe(change: Change) -> str:
 
 def render(name: str, host: HostReport) -> str:
     lines = [f"{name}  {host.status}{f': {host.summary}' if host.summary else ''}"]
-    rows = _rows(host, host.stack) if host.stack else []
+    rows = _environments(host)
     for finding in host.ordered_findings():
         rows.append((finding.severity, f"{finding.message} [{finding.code}]"))
         rows += [("", finding.fix)] if finding.fix else []
-    if host.stack and host.status in ("ok", "changed"):
-        rows.append(("start it", host.stack.python_path))
-    lines += [f"  {label:<12} {text}".replace("\n", "\n" + " " * 15) for label, text in rows]
+    if host.status in ("ok", "changed"):
+        rows += [("start it", each.stack.python_path) for each in host.environments.values() if each.stack]
+    lines += [f"  {label:<12} {text}".rstrip().replace("\n", "\n" + " " * 15) for label, text in rows]
     return redact("\n".join(lines))

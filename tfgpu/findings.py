@@ -1,7 +1,7 @@
 """What a run has to say about a host: changes, findings, and the two ways a host stops."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
 Component = Literal["driver", "gcc", "cuda", "cudnn", "profile", "python", "environment", "kernels", "wsl", "docker"]
 
@@ -13,6 +13,9 @@ class Change:
     wanted: str
     reason: str
 
+    def about(self, environment: str) -> "Change":
+        return replace(self, observed=f"for {environment}, {self.observed}")
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -21,6 +24,12 @@ class Finding:
     message: str
     fix: str
 
+    def about(self, environment: str) -> "Finding":
+        return replace(self, message=f"In the environment {environment}: {self.message}")
+
+
+_Error = TypeVar("_Error", bound="HostError")
+
 
 class HostError(Exception):
     """Ends the run for one host, and for no other."""
@@ -28,6 +37,13 @@ class HostError(Exception):
     def __init__(self, code: str, message: str, fix: str) -> None:
         super().__init__(f"{message} {fix}")
         self.finding = Finding(code, "error", message, fix)
+
+    def about(self: _Error, environment: str) -> _Error:
+        """The same, for one of a host's further environments. Hosts may share the original."""
+        other = Exception.__new__(type(self))
+        vars(other).update(vars(self), finding=self.finding.about(environment))
+        other.args = (f"{other.finding.message} {other.finding.fix}",)
+        return other
 
 
 class Refusal(HostError):

@@ -3,16 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal
 
-from tfgpu.findings import Change, Finding, HostError, Refusal
+from tfgpu.findings import Change, Finding, HostError, Refusal, Waiting
 from tfgpu.observation import Observation
 from tfgpu.planner import Plan, Stack
 from tfgpu.planner.hardware import Card
+from tfgpu.planner.several import Planned
 from tfgpu.planner.verification import Verification
 
 FORMAT = 1
@@ -34,6 +35,13 @@ def redact(text: str) -> str:
 
 
 @dataclass
+class EnvironmentReport:
+    stack: Stack | None = None
+    verification: Verification | None = None
+    changes: list[Change] = field(default_factory=list)
+
+
+@dataclass
 class HostReport:
     status: Status = "failed"
     summary: str = ""  # the cards and the system, for the console
@@ -41,9 +49,29 @@ class HostReport:
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     verification: Verification | None = None
+    gpus: tuple[str, ...] = ()
+    name: str = "tf"  # of the environment that `stack` and `verification` are about
+    others: dict[str, EnvironmentReport] = field(default_factory=dict)
+
+    @property
+    def environments(self) -> dict[str, EnvironmentReport]:
+        """All of them, to read. They share a driver, which may have turned out another than was planned."""
+        if self.stack is None:
+            return {}
+        driver = self.stack.driver
+        others = {
+            name: replace(other, stack=replace(other.stack, driver=driver or other.stack.driver))
+            for name, other in self.others.items()
+            if other.stack
+        }
+        return {self.name: EnvironmentReport(self.stack, self.verification), **others}
+
+    def of(self, python_path: str) -> "EnvironmentReport | HostReport":
+        """Where the stack and the verification of an environment are written."""
+        return next((o for o in self.others.values() if o.stack and o.stack.python_path == python_path), self)
 
     def describe(self, seen: Observation, cards: tuple[Card, ...]) -> None:
-        names = [card.name for card in cards]
+        self.gpus = names = tuple(card.name for card in cards)
         counted = [name if names.count(name) == 1 else f"{names.count(name)} x {name}" for name in dict.fromkeys(names)]
         system = f"{seen.system.id.capitalize()} {seen.system.version}{' in WSL' if seen.system.wsl else ''}"
         self.summary = ", ".join([*(counted or ["no NVIDIA GPU"]), system])
@@ -54,10 +82,29 @@ class HostReport:
         self.stack = plan.stack
         self.changes = list(plan.changes)
         self.findings = list(plan.findings)
+        self.others = {}
+
+    def take_all(self, everything: Sequence[Planned]) -> None:
+        first, *others = everything
+        self.name = first.settings.environment
+        self.take(first.seen, first.plan)
+        for other in others:
+            self._take_other(other.settings.environment, other.plan)
+
+    def _take_other(self, name: str, plan: Plan) -> None:
+        """What it shares with an environment before it, such as the driver's work, is told once."""
+        told = {(change.component, change.wanted) for change in self.changes}
+        own = ("environment", "kernels")
+        changes = [c for c in plan.changes if c.component in own or (c.component, c.wanted) not in told]
+        self.others[name] = EnvironmentReport(plan.stack, changes=[c for c in changes if c.component != "driver"])
+        self.changes += [c if c.component == "driver" else c.about(name) for c in changes]
+        self.findings += [finding.about(name) for finding in plan.findings if finding not in self.findings]
+        self.status = "drift" if self.changes else "ok"
 
     def stop(self, error: HostError) -> None:
         self.findings.append(error.finding)
         self.status = "refused" if isinstance(error, Refusal) else "failed"
+        self.status = error.status if isinstance(error, Waiting) else self.status
         if self.status == "refused":
             self.stack, self.changes = None, []
             self.findings = [finding for finding in self.findings if finding.severity == "error"]
@@ -75,6 +122,10 @@ class HostReport:
             "changes": [clean(change) for change in self.changes],
             "findings": [clean(finding) for finding in self.ordered_findings()],
             "verification": self.verification and asdict(self.verification),
+            "environments": {
+                name: {key: value for key, value in asdict(each).items() if key != "changes"}
+                for name, each in self.environments.items()
+            },
         }
 
 

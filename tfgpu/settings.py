@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfgpu import artifacts, catalog
 from tfgpu.artifacts import Artifact
-from tfgpu.findings import Refusal
+from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import Place, check_name, check_path
 from tfgpu.versions import is_version, minor, parse, starts_with
 
@@ -173,8 +173,33 @@ def _source(key: str, value: object) -> object:
     return source.read(key, value)
 
 
-def _unchecked(_key: str, value: object) -> object:
-    return value
+def _count(key: str, value: object) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", str(value).strip()):
+        raise _bad(key, value, "Give it a whole number from 1.")
+    return int(str(value))
+
+
+def _environments(key: str, value: object) -> dict[str, dict[str, Any]]:
+    """By name, the parsed settings that were given, without their prefix."""
+    form = 'Write {"old": {"tensorflow": "2.10"}, "new": {"tensorflow": "2.22"}}.'
+    if not isinstance(value, Mapping):
+        raise Refusal("bad-setting", f"{key} is not a mapping from names to settings.", form)
+    found: dict[str, dict[str, Any]] = {}
+    for name, entry in value.items():
+        if not isinstance(entry, Mapping | None):
+            raise Refusal("bad-setting", f"{key} has no mapping of settings for {name!r}.", form)
+        if not isinstance(name, str) or name.lower() in map(str.lower, found):  # Windows folds case
+            raise _bad(f"A name in {key}", name, "Give each a name of its own, in quotes.")
+        given = {str(k).removeprefix(PREFIX): v for k, v in (entry or {}).items() if v is not None}
+        try:
+            parsed = Settings.read(given)
+        except Refusal as refusal:
+            raise refusal.about(name) from None
+        if shared := next((k for k in given if k not in (*_OWN, *_INHERITED)), None):
+            message = f"{key} sets {shared} for {name}, and that is one setting for the whole host."
+            raise Refusal("bad-setting", message, f"Set {PREFIX}{shared} beside {key}.")
+        found[check_name(name)] = {k: getattr(parsed, k) for k in given}
+    return found
 
 
 def _key(parser: Parser, default: object = None) -> Any:
@@ -185,6 +210,13 @@ _TENSORFLOW = _version("release", lambda: (r.version for r in catalog.releases()
 _DRIVER = _version("driver branch", lambda: (b.name for b in catalog.branches()), "keep", shortest=1)
 _CUDNN = _version("cuDNN", lambda: (c.version for c in catalog.cudnns()), shortest=1)
 _CUDA_SOURCE = _choice("auto", "wheels", "runfile", "repo", "local_repo", "distro", "conda", "existing")
+#: What an entry of tfgpu_environments may set. The first start from their defaults, the others from the host's value.
+_OWN = (
+    *("tensorflow", "python", "packages", "method", "source", "artifacts", "kernels", "activate"),
+    *("cuda_source", "cuda", "cudnn", "gcc", "gcc_default", "cuda_default"),
+)
+_INHERITED = ("conda_channel", "verify")
+_SHARED_ARTIFACTS = ("driver", "vcredist", "visual_studio")
 
 
 @dataclass(frozen=True)
@@ -222,17 +254,19 @@ class Settings:
     source: object = _key(_source)
     tcc: bool = _key(_flag, False)
     wsl_distro: str | None = _key(_text)
-    # Reserved. The planner refuses those that would be silently ignored.
-    environments: object = _key(_unchecked)
+    environments: Mapping[str, Mapping[str, Any]] | None = _key(_environments)
     canary: bool = _key(_flag, False)
-    reboot_batch: object = _key(_unchecked)
+    reboot_batch: int = _key(_count, 5)
     remove_driver: bool = _key(_flag, False)
     offline: bool = _key(_flag, False)
+    # Not keys: a deploy fills these in.
+    pins: Any = None  # what the lab's lock says of this environment
+    remarks: tuple[Finding, ...] = ()  # for its plan
 
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> "Settings":
         """From keys without their prefix. None stands for the default."""
-        parsers = {key.name: key.metadata["parser"] for key in fields(cls)}
+        parsers = {key.name: key.metadata["parser"] for key in fields(cls) if key.metadata}
         for key in values:
             if key not in parsers:
                 (nearest,) = difflib.get_close_matches(key.lower(), parsers, n=1, cutoff=0)
@@ -246,6 +280,21 @@ class Settings:
     @classmethod
     def from_host_data(cls, data: Mapping[str, Any]) -> "Settings":
         return cls.read({k[len(PREFIX) :]: v for k, v in data.items() if str(k).lower().startswith(PREFIX)})
+
+    def each(self) -> tuple["Settings", ...]:
+        """Those of every environment, that of tfgpu_environment first."""
+        entries = dict(self.environments or {})
+        shared = {kind: file for kind, file in (self.artifacts or {}).items() if kind in _SHARED_ARTIFACTS}
+
+        def with_entry(base: Settings, name: str) -> Settings:
+            entry = entries.get(name, {})
+            files = {**(base.artifacts or {}), **entry.get("artifacts", {})}
+            return replace(base, **{**entry, "environment": name, "environments": None, "artifacts": files or None})
+
+        if twin := next((n for n in entries if n != self.environment and n.lower() == self.environment.lower()), None):
+            raise _bad(f"A name in {PREFIX}environments", twin, f"Write it as {self.environment}, or choose another.")
+        plain = replace(self, **{**{key: getattr(Settings, key) for key in _OWN}, "artifacts": shared})
+        return (with_entry(self, self.environment), *(with_entry(plain, n) for n in entries if n != self.environment))
 
     def artifact(self, kind: str) -> Artifact | None:
         return (self.artifacts or {}).get(kind)
@@ -272,6 +321,12 @@ class Settings:
     def own_wheel(self) -> bool:
         """Whether the wheel is not the published one, whose limits then do not hold."""
         return self.method == "source" or self.artifact("tensorflow") is not None
+
+    @property
+    def names_toolkit(self) -> bool:
+        """Whether they ask for a CUDA on the system."""
+        supplied = {"cuda", "cudnn"} & set(self.artifacts or ())
+        return self.cuda_source not in ("auto", "wheels", "conda") or bool(supplied)
 
     @property
     def place(self) -> Place:

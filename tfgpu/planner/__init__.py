@@ -260,6 +260,7 @@ def plan(seen: Observation, settings: Settings, expected: drivers.Driver | None 
         candidates = driver_work.Planner(seen, settings, cards).candidates()
     driver, solution, remarks = _solve(seen, settings, cards, candidates)
     findings = [*_warnings(seen, settings, solution, cards, driver), *findings, *remarks, *wsl.findings(seen)]
+    findings += settings.remarks
     findings += conda.remarks(settings, solution) if settings.method != "docker" else []
 
     files = tuple(_driver_artifacts(seen, settings, driver))

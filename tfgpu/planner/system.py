@@ -57,7 +57,4 @@ def unbuilt(seen: Observation, settings: Settings, solution: Solution) -> Refusa
     # Windows installs with pip.
     if parse(solution.python.version) < parse(python.OLDEST_FOR_UV) and settings.method != "docker" and not windows:
         return not_built(f"installing into Python {solution.python.version}", "Set tfgpu_python to a later version.")
-    for key in ("environments", "canary", "offline"):
-        if getattr(settings, key):
-            return not_built(f"tfgpu_{key}", f"Leave tfgpu_{key} out.")
     return None

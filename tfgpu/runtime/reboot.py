@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from gevent import sleep
@@ -9,9 +10,11 @@ from gevent import sleep
 from tfgpu.findings import Failure
 from tfgpu.runtime import pyinfra_internals, shell
 from tfgpu.runtime.session import Session
+from tfgpu.settings import Settings
 
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _MINUTES = 20
+_DOWN: list[int] = []  # the tfgpu_reboot_batch of each host that is being rebooted
 
 
 def _others(session: Session, start: bool) -> str | None:
@@ -33,12 +36,38 @@ def _has_rebooted(session: Session, boot_id: str) -> bool:
     return f"tfgpu boot {boot_id}" not in shell.run(session.host, f'echo; echo "tfgpu boot $(cat {_BOOT_ID})"')
 
 
+@contextlib.contextmanager
+def _in_batch(session: Session) -> Iterator[None]:
+    """Where hosts differ in their setting, the smallest among those that would be down together holds."""
+    batch = Settings.read({"reboot_batch": session.host.data.get("tfgpu_reboot_batch")}).reboot_batch
+
+    def is_full() -> bool:
+        return len(_DOWN) >= min([batch, *_DOWN])
+
+    if is_full():
+        session.say("waiting for its turn to reboot")
+    while is_full():
+        sleep(0.5)
+        shell.check_interruption()
+    _DOWN.append(batch)
+    try:
+        yield
+    finally:
+        _DOWN.remove(batch)
+
+
 def attempt(session: Session, boot_id: str | None) -> str | None:
     """Reboots and reconnects, or says why it must not."""
     if session.rebooted:
         return "this run has already rebooted it once"
     if boot_id is None:
         return "it has no boot id to confirm a reboot by"
+    with _in_batch(session):
+        return _reboot(session, boot_id)
+
+
+def _reboot(session: Session, boot_id: str) -> str | None:
+    """Who is at work is asked only now, when its turn has come."""
     is_controller = _is_controller(session, boot_id)
     if others := _others(session, start=not is_controller):
         return others

@@ -21,7 +21,7 @@ from tfgpu.planner import driver_faults
 from tfgpu.planner.driver import Driver
 from tfgpu.planner.verification import Verification
 from tfgpu.report import HostReport, redact
-from tfgpu.runtime import packages, pyinfra_internals, shell
+from tfgpu.runtime import journal, packages, pyinfra_internals, shell
 from tfgpu.settings import Settings
 from tfgpu.versions import is_version
 
@@ -44,6 +44,7 @@ class Session:
         self.delivered: dict[str, int] = {}  # the artifacts that were checked on the host, and their MiB
         self.offers: Offers | None = None
         self.waiting: tuple[Waiting, Driver] | None = None  # and the driver that it waits for
+        self.subject: str | None = None  # the environment that the running operation is about
         self.rebooted = self.driver_changed = False
         self._snapshot = Snapshot(lambda script, seconds: shell.run(host, script, seconds))
         self.windows: windows.Snapshot | None = None  # set while the commands go to Windows itself
@@ -100,7 +101,7 @@ class Session:
             self.want("kernels")
         if settings.method in ("conda", "docker"):
             self.want(settings.method)
-        return self.observe(place, settings.user, settings.python, brief)
+        return self.observe(place, settings.user, settings.python, brief and not settings.names_toolkit)
 
     def observe(
         self, place: Place | None, user: str | None = None, python: str | None = None, brief: bool = False
@@ -124,10 +125,14 @@ class Session:
             return self.windows.observe({**self._asked, "asks_wsl": asks_wsl})
         return self._snapshot.observe(self._asked, brief)
 
+    @property
+    def place(self) -> Place:
+        """The one that was last looked at."""
+        return Place(**{key: self._asked[key] for key in ("name", "root", "link")})
+
     def observe_root(self, root: str) -> tuple[Place, Observation]:
         """For a caller that cares about no environment and no user, and so can share the last snapshot."""
-        last = Place(**{key: self._asked[key] for key in ("name", "root", "link")})
-        place = last if last.root == root else Place("tf", root)
+        place = self.place if self.place.root == root else Place("tf", root)
         return place, self.observe(place, self._asked.get("user"))
 
     def plan(self, place: Place, settings: Settings) -> tuple[Observation, planner.Plan]:
@@ -179,6 +184,8 @@ class Session:
             )
         if isinstance(error, Refusal) and self.acted:  # too late to call it one
             error = Failure(error.finding.code, error.finding.message, error.finding.fix)
+        if self.subject in self.report.others:
+            error = error.about(self.subject)
         self.stopped = True
         self.report.stop(error)
         pyinfra_internals.mark_failed(self.host)
@@ -194,6 +201,7 @@ class Session:
                 action()
             except Exception as error:
                 self.stop(error)
+                journal.write(self)
                 return False
             return True
 
@@ -221,6 +229,7 @@ def steps(decide: Callable[[Session], Callable[[], None] | str]) -> Iterator[Any
     An exception here would end the run for every host, so it becomes a step that fails this one.
     """
     session = current()
+    session.subject = None
     try:
         outcome = decide(session)
     except Exception as error:

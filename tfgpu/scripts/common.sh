@@ -49,6 +49,15 @@ kept='artifacts bazel builds containers cuda cudnn gcc generations hosts install
 # Makes the root and marks it. Everything that writes there calls this first.
 claim() { [ -e "$root/.tfgpu" ] || (umask 022 && mkdir -p "$root" && echo 'format 1' >"$root/.tfgpu"); }
 
+# Adds the lines on stdin to this host's log of changes. It lies outside the root, so that it outlasts a removal.
+journal() (
+    umask 022
+    if [ "$uid" = 0 ]; then _log=/var/log/tfgpu.log; else _log=${HOME%/}/.local/state/tfgpu/$host.log; fi
+    mkdir -p "${_log%/*}" && [ ! -L "$_log" ] || exit
+    [ -s "$_log" ] || echo '# What tfgpu changed on this host. Format 1: the time, who or which job, and what.' >>"$_log"
+    sed "s/^/$(date -u +%Y-%m-%dT%H:%M:%SZ) /" >>"$_log"
+)
+
 # find_above PATH TEST...: the first of PATH and the folders above it that passes find's TEST.
 find_above() {
     _path=$1 && shift

@@ -16,10 +16,15 @@ finish() {
 # Tells every job that was planned before now that its plan is out of date.
 revise() { echo "$job.$1" >"$root/.revision.$host" && mv -f "$root/.revision.$host" "$root/revision"; }
 
+tell() {
+    _outcome=$(cat "$here/status" 2>/dev/null) || _outcome=failed
+    sed -n '/^==> waiting for /d; s/^==> //p' "$here/log" | paste -sd ';' | sed "s/;/; /g; s/^/job $job $_outcome: /" | journal
+}
+
 # Called before the first write under the root.
 will_write() {
     revise start
-    trap 'revise end' EXIT
+    trap 'tell || :; revise end' EXIT
 }
 
 exec 8>>"$state/lock" 7>>"$root/lock"

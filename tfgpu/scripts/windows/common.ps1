@@ -53,6 +53,16 @@ function Write-Text([string]$path, [string]$text) {
     Move-File "$path.$PID.new" $path
 }
 
+# Adds lines to this host's log of changes.
+function Write-Journal([string[]]$texts) {
+    $time = [DateTime]::UtcNow.ToString('s') + 'Z'
+    $added = @($texts | ForEach-Object { "$time $_" })
+    if (-not [IO.File]::Exists("$state\changes.log")) {
+        $added = @('# What tfgpu changed on this host. Format 1: the time, who or which job, and what.') + $added
+    }
+    [IO.File]::AppendAllText("$state\changes.log", ($added -join "`r`n") + "`r`n", $utf8)
+}
+
 # Remove-Item fails on paths beyond 260 characters, and follows junctions.
 function Remove-Folder([string]$path) {
     if (-not [IO.Directory]::Exists($path)) { return }

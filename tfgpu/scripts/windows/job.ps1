@@ -5,9 +5,13 @@ $alive = [IO.File]::Open("$here\alive", 'Create', 'Write', 'None')
 $log = New-Object IO.StreamWriter ([IO.File]::Open("$here\log", 'Create', 'Write', 'Read')), $utf8
 $log.AutoFlush = $true
 $written = $false
+$told = New-Object Collections.Generic.List[string]
 
 function Write-Log([string]$text) { $log.Write("$text`n") }
-function Step([string]$text) { Write-Log "==> $text" }
+function Step([string]$text) {
+    Write-Log "==> $text"
+    if ($text -notlike 'waiting for *') { $told.Add($text) }
+}
 
 # Out-Result NAME TEXT: the controller gets it as the file out.NAME.
 function Out-Result([string]$key, [string]$text) { [IO.File]::WriteAllText("$here\out.$key", $text, $utf8) }
@@ -15,7 +19,10 @@ function Out-Result([string]$key, [string]$text) { [IO.File]::WriteAllText("$her
 # Finish STATUS [DETAIL]: ends the job. The operation that started it knows the words.
 function Finish([string]$status, [string]$detail) {
     if ($detail) { Out-Result 'detail' $detail }
-    if ($written) { Write-Text "$root\revision" "$job.end" }
+    if ($written) {
+        try { Write-Journal "job $job ${status}: $($told -join '; ')" } catch { $null = $_ }
+        Write-Text "$root\revision" "$job.end"
+    }
     [IO.File]::WriteAllText("$here\status", $status, $utf8)
     [Environment]::Exit(0)
 }

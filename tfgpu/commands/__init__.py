@@ -1,0 +1,1 @@
+"""The subcommands of `tfgpu` that work on an inventory."""
