@@ -1,0 +1,18 @@
+"""What is wrong with an inventory, and where."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class InventoryError(ValueError):
+    """Its text gives the file, the line, the cause and the fix. It quotes no value, as any may be a password."""
+
+    __module__ = "tfgpu.inventory"
+
+
+class Line(NamedTuple):
+    file: Path
+    number: int
+
+    def error(self, cause: str, fix: str) -> InventoryError:
+        return InventoryError(f"{self.file}, line {self.number}: {cause} {fix}")

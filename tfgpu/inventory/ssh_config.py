@@ -1,0 +1,46 @@
+"""An ssh_config for one host, which lasts as long as this process. pyinfra takes a jump host in no other way."""
+
+import atexit
+import functools
+import glob
+import hashlib
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+@functools.cache
+def _folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="tfgpu-ssh-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def write(address: str, options: Mapping[str, str], data: Mapping[str, Any]) -> str:
+    """`options` for this host alone, in front of the user's own file."""
+    own, options = data.get("ssh_config_file"), dict(options)
+    if data.get("ssh_port"):  # for %p, and for the last leg of a jump
+        options["port"] = data["ssh_port"]
+    if data.get("ssh_user"):
+        options["user"] = data["ssh_user"]
+    *before, last = options.get("proxyjump", "").split(",")
+    if before:  # pyinfra would ask each jump host for the next one's alias, not for its HostName
+        command = ["ssh", *(["-F", own.replace("%", "%%")] if own else []), "-J", ",".join(before)]
+        options["proxycommand"] = shlex.join([*command, "-W", "[%h]:%p", f"ssh://{last}"])
+    lines = [
+        f"Host {address}",
+        *(f"{name} {value}" for name, value in options.items()),
+        "Host *",
+        f"Include {glob.escape(own or os.path.expanduser('~/.ssh/config'))}",
+        # For a jump host, pyinfra would otherwise ask about a key that it accepts from any other.
+        "Host *",
+        f"StrictHostKeyChecking {data.get('ssh_strict_host_key_checking') or 'accept-new'}",
+    ]
+    content = "".join(f"{line}\n" for line in lines).encode()
+    file = _folder() / hashlib.sha256(content).hexdigest()[:16]
+    file.write_bytes(content)
+    return str(file)

@@ -1,0 +1,108 @@
+"""The options of ssh in ansible_ssh_common_args and its kin, as host data."""
+
+import getopt
+import os
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from tfgpu.inventory import ssh_config
+from tfgpu.inventory.values import Node, Variable, Verbatim
+
+_LETTERS = {"-F": "config", "-J": "proxyjump", "-i": "identityfile", "-l": "user", "-p": "port"}
+_SWITCHES = {"-A": "forwardagent yes", "-a": "forwardagent no"}
+# These change neither where we connect nor as whom.
+_HARMLESS = re.compile(
+    "control(master|path|persist)|compression|loglevel|batchmode|connecttimeout|connectionattempts|tcpkeepalive"
+    "|serveralivecountmax|identitiesonly|preferredauthentications|requesttty|forwardx11"
+)
+_HOP = r"(\w[\w.@-]*@)?\w[\w.-]*(:[0-9]{1,5})?"
+
+
+def checking(variable: Variable) -> str:
+    word = variable.word().lower()
+    return word if word in ("accept-new", "ask") else "yes" if variable.flag() else "no"
+
+
+def config_file(variable: Variable) -> str:
+    """pyinfra expands no ~ here, and would go on without a file that is missing."""
+    path = os.path.abspath(os.path.expanduser(os.devnull if variable.text() == "none" else variable.text()))
+    if not os.access(path, os.R_OK) or os.path.isdir(path):
+        fix = f"Check the path. A relative one counts from {os.getcwd()}."
+        raise variable.error("names an ssh_config file that cannot be read.", fix)
+    return path
+
+
+def _seconds(variable: Variable) -> str:
+    if not re.fullmatch("[0-9]{1,9}", variable.text()):
+        raise variable.error("holds an interval that is not a number.", "Give it in seconds.")
+    return variable.text()
+
+
+def _jump(variable: Variable) -> str:
+    if not re.fullmatch(f"{_HOP}(,{_HOP})*", variable.text()):
+        fix = "Write each as [USER@]HOST[:PORT]. For an IPv6 address, use an alias from ssh_config."
+        raise variable.error("does not name jump hosts.", fix)
+    return variable.text()
+
+
+_AS_DATA: dict[str, tuple[str, Callable[[Variable], Any]]] = {
+    "config": ("ssh_config_file", config_file),
+    "user": ("ssh_user", Variable.word),
+    "port": ("ssh_port", Variable.port),
+    "identityfile": ("ssh_key", Variable.text),
+    "forwardagent": ("ssh_forward_agent", Variable.flag),
+    "stricthostkeychecking": ("ssh_strict_host_key_checking", checking),
+    "userknownhostsfile": ("ssh_known_hosts_file", Variable.word),
+}
+_AS_CONFIG: dict[str, Callable[[Variable], Any]] = {
+    "proxyjump": _jump,
+    "proxycommand": Variable.text,
+    "identityagent": Variable.text,
+    "serveraliveinterval": _seconds,
+}
+
+
+def _split(variable: Variable) -> list[tuple[str, str]]:
+    """Each option by its name in ssh_config, with its value."""
+    text = variable.text()
+    try:
+        flags, rest = getopt.getopt(shlex.split(text), "o:F:J:i:l:p:AaCqvtTx")
+    except (ValueError, getopt.GetoptError):
+        rest = [text]
+    if rest:
+        fix = "Check its quotes, and keep to -o, -F, -J, -i, -l, -p and -A."
+        raise variable.error("holds something that is no option of ssh that tfgpu knows.", fix)
+    lines = [value if f == "-o" else f"{_LETTERS[f]} {value}" if f in _LETTERS else _SWITCHES.get(f) for f, value in flags]
+    options = [re.fullmatch(r"\s*(\w+)\s*[=\s]\s*(\S.*)", line) for line in lines if line is not None]
+    if not all(options):
+        raise variable.error("holds an option without a value on one line.", "Write -o Name=value.")
+    return [(option[1], option[2].strip()) for option in options if option]
+
+
+def _read(variable: Variable) -> list[tuple[str, Any]]:
+    options = []
+    for name, text in _split(variable):
+        key = name.lower()
+        option = Variable(variable.name, Node(Verbatim(text), variable.node.line))
+        if key in _AS_DATA:
+            options.append((key, _AS_DATA[key][1](option)))
+        elif key in _AS_CONFIG:
+            options.append((key, _AS_CONFIG[key](option)))
+        elif not _HARMLESS.fullmatch(key):
+            raise variable.error(f"holds the option {name}, which pyinfra cannot honour.", "Remove it.")
+    return options
+
+
+def apply(variables: list[Variable], address: str, data: dict[str, Any]) -> None:
+    """As with ssh, the first value of an option wins, and Ansible gives the user, the port and the key first."""
+    config: dict[str, Any] = {}
+    for variable in variables:
+        for key, value in _read(variable):
+            if key in _AS_DATA:
+                data.setdefault(_AS_DATA[key][0], value)
+            elif not (key.startswith("proxy") and {"proxyjump", "proxycommand"} & config.keys()):
+                config.setdefault(key, value)
+    if config:
+        data["ssh_config_file"] = ssh_config.write(address, config, data)
