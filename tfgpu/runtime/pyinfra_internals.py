@@ -7,16 +7,20 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
 
 import gevent
 import pyinfra
-from pyinfra.api import Host, State
+from pyinfra.api import Config, Host, State
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
 from pyinfra.connectors import util
+from pyinfra.connectors.sshuserclient import client as ssh_client
 from pyinfra.connectors.util import clear_askpass_cache
-from pyinfra.context import ctx_host
+from pyinfra.context import ctx_config, ctx_host, ctx_inventory, ctx_state
+
+T = TypeVar("T")
 
 #: What `Host.run_shell_command` gives.
 CommandOutput = util.CommandOutput
@@ -161,3 +165,80 @@ def reconnect(host: Host) -> bool:
         host.connect(show_errors=False)
     send_at_once(host)
     return bool(host.connected)
+
+
+def inventory_argument() -> str | None:
+    """INVENTORY of pyinfra's command line. pyinfra keeps it nowhere, so its own parser is asked again."""
+    if not is_cli():
+        return None
+    from pyinfra_cli.cli import cli  # type: ignore[import-untyped]
+
+    named: str | None = cli.make_context("pyinfra", sys.argv[1:], resilient_parsing=True).params.get("inventory")
+    return named
+
+
+def load_state(inventory: str, groups: Mapping[str, Any] | None) -> State:
+    """As `pyinfra INVENTORY` starts, with config.py and group_data. `groups` stand for what the file would define."""
+    # This import also makes the standard library cooperate with gevent.
+    from pyinfra_cli import inventory as loader  # type: ignore[import-untyped]
+    from pyinfra_cli.util import exec_file  # type: ignore[import-untyped]
+
+    state, config = State(check_for_changes=False), Config()
+    state.cwd = str(Path.cwd())
+    sys.path.append(state.cwd)
+    sys.dont_write_bytecode = True
+    ctx_state.set(state)
+    ctx_config.set(config)
+    if Path("config.py").exists():
+        exec_file(str(Path.cwd() / "config.py"))
+    read = loader._get_groups_from_filename
+    if groups is not None:
+        # A Python inventory's name is a group of all its hosts. That of a file which it loads is none.
+        unnamed: dict[str, Any] = {} if Path(inventory).stem == "all" else {Path(inventory).stem: []}
+        loader._get_groups_from_filename = lambda inventory_filename: {**unnamed, **groups}
+    try:
+        hosts = loader.make_inventory_from_files(inventory, cwd=state.cwd)
+    finally:
+        loader._get_groups_from_filename = read
+    ctx_inventory.set(hosts)
+    state.init(hosts, config)
+    return state
+
+
+def cause_of(error: BaseException) -> BaseException:
+    """pyinfra wraps what a user's file raises."""
+    cause = getattr(error, "exception", error)
+    return cause if isinstance(cause, BaseException) else error
+
+
+def never_prompt() -> None:
+    """A sudo password that is not in the inventory, or a host key that would be asked about, fails the host."""
+
+    def getpass(_prompt: str) -> str:
+        raise EOFError
+
+    vars(util)["getpass"] = getpass
+    vars(ssh_client)["AskPolicy"] = ssh_client.StrictPolicy
+
+
+def for_each_host(state: State, call: Callable[[Host], T]) -> dict[str, T]:
+    """Side by side, each in the context that deploy code has."""
+
+    def within(host: Host) -> T:
+        with ctx_config.use(state.config.copy()), ctx_host.use(host):
+            return call(host)
+
+    running = {host.name: state.pool.spawn(within, host) for host in state.inventory}
+    return {name: greenlet.get() for name, greenlet in running.items()}
+
+
+def connect(host: Host) -> None:
+    host.connect(show_errors=False, raise_exceptions=True)
+    host.state.activate_host(host)
+
+
+def disconnect(host: Host) -> None:
+    """With a sudo password, pyinfra removes its askpass file from the host, and would wait for that for ever."""
+    with contextlib.suppress(Exception), gevent.Timeout(10, False):
+        host.disconnect()
+    drop_connection(host)

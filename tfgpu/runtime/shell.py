@@ -64,7 +64,7 @@ def execute(host: Host, command: str, stdin: Sequence[str], seconds: int, bare: 
             ok, output = host.run_shell_command(command, print_input=host.state.print_input, **arguments)
     except EOFError as error:
         # paramiko raises the same for a link that is cut.
-        if any("getpass" in frame.filename for frame in traceback.extract_tb(error.__traceback__)):
+        if any("getpass" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
             raise Failure(
                 "sudo-failed",
                 "sudo wants a password, and there is no terminal to ask on.",

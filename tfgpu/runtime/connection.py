@@ -1,0 +1,48 @@
+"""Connecting to a host, and saying why that failed."""
+
+import re
+
+import gevent
+from pyinfra.api import Host
+
+from tfgpu.findings import Finding
+from tfgpu.runtime import pyinfra_internals
+
+_SECONDS = 60  # pyinfra limits each step of a login, but not all of them
+_FROZEN = "It accepts a connection, but its SSH server does not answer", "It may be frozen: look at its console."
+#: What pyinfra's error says, what that means, and the fix. The first match counts.
+_CAUSES = (
+    (r"is encrypted", "Its SSH key needs a passphrase", "Use an SSH agent, or set ssh_key_password."),
+    (r"private key file", "Its SSH key cannot be used", "Set ssh_key to a private key that you can read."),
+    (
+        r"host key error|Host key for .* does not match",
+        "Its host key has changed",
+        "If the host was reinstalled, remove the old key with ssh-keygen -R. If not, someone may be posing as it.",
+    ),
+    (r"No host key for", "A host key is not known", "Log in once with ssh, and compare the key that it shows."),
+    (
+        r"Authentication|No authentication methods",
+        "It refused the login",
+        "Check ssh_user, and that this key is in that user's authorized_keys. Cron has no SSH agent.",
+    ),
+    (r"resolve hostname", "Its name is not known", "Check the name in the inventory, and DNS."),
+    (r"No existing session|protocol banner|no answer in", *_FROZEN),
+    (r"", "Could not connect", "Check that it is up, and that ssh logs in with the inventory's address and port."),
+)
+
+
+def _unreachable(said: str) -> Finding:
+    meaning, fix = next((meaning, fix) for pattern, meaning, fix in _CAUSES if re.search(pattern, said))
+    return Finding("unreachable", "error", f"{meaning}: {said.rstrip('.')}.", fix)
+
+
+def establish(host: Host) -> Finding | None:
+    """Connect, or give the reason why not."""
+    try:
+        with gevent.Timeout(_SECONDS, TimeoutError(f"no answer in {_SECONDS} s")):
+            pyinfra_internals.connect(host)
+    except Exception as error:  # a missing key file is no ConnectError
+        pyinfra_internals.drop_connection(host)
+        said = str(error) or type(error).__name__
+        return _unreachable(re.sub(r"^Could not connect \((.*)\)$", r"\1", said))
+    return None
