@@ -5,7 +5,7 @@ import binascii
 import json
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from pyinfra.api import FactBase
 from pyinfra.api.exceptions import FactProcessError
 
 from tfgpu import scripts
+from tfgpu.findings import Failure
 from tfgpu.layout import Place
 
 T = TypeVar("T")
@@ -34,6 +35,26 @@ echo; echo "tfgpu platform $(uname -s)"
 
 class Unreadable(Exception):
     """A probe did not finish, or its answer makes no sense. This never means "not installed"."""
+
+
+def legible(text: str) -> str:
+    """What a host printed, on one line, with a question mark for each byte that is no text."""
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))
+
+
+def garbled(what: str) -> Failure:
+    return Failure(
+        "unreadable",
+        f"The host answers with garbage: {what}.",
+        "Check that `ssh HOST echo hello` prints only that. "
+        "Look at the SSH user's shell, its startup files, and any forced command.",
+    )
+
+
+def no_answer(lines: Sequence[str]) -> Failure:
+    """For output that has none of the lines that our script prints."""
+    said = legible(" ".join(lines[-20:])[-120:])
+    return garbled(f'it printed "{said}" in place of an answer' if said else "it ends without running our command")
 
 
 class Section(NamedTuple):

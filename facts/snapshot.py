@@ -79,7 +79,9 @@ class Snapshot:
         if missing:
             lines = self._run(probe.join(missing), max(fact.seconds for fact, _ in missing) + 15)
             platform = probe.platform(lines)
-            if platform not in ("linux", None):
+            if platform is None:
+                raise probe.no_answer(lines)
+            if platform != "linux":
                 return _foreign(platform)
             outputs = probe.split(lines)
             for fact, body in missing:

@@ -71,8 +71,7 @@ def visit(inventory: str, action: Callable[[Session], None]) -> dict[str, HostRe
     A host's report is `ok` unless `action` says otherwise or raises. Nothing is logged unless the caller
     gives the logger `pyinfra` a handler.
     """
-    for name in ("pyinfra", "paramiko"):
-        logging.getLogger(name).addHandler(logging.NullHandler())
+    logging.getLogger("pyinfra").addHandler(logging.NullHandler())
     pyinfra_internals.never_prompt()
     state = _load(inventory)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tfgpu import catalog
+from tfgpu.facts import probe
 from tfgpu.findings import Failure
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
@@ -59,6 +60,17 @@ def _progress(log: str) -> str:
     return f"{done} of {started} large packages downloaded" if started else "still at work"
 
 
+def _read(lines: list[str]) -> tuple[bool, str, dict[str, str]]:
+    """From wait.sh: whether the job has ended, the path of its log, and its files."""
+    rows = [line.split(" ", 2)[1:] for line in lines if line.startswith("tfgpu ")]
+    try:
+        sent = [row[1].partition(" ") for row in rows if row[0] == "file"]
+        files = {name: base64.b64decode(text).decode(errors="replace") for name, _, text in sent}
+        return ["ended", "yes"] in rows, next(row[1] for row in rows if row[0] == "log"), files
+    except (StopIteration, IndexError, ValueError):
+        raise probe.no_answer(lines) from None
+
+
 def _watch(session: Session, place: Place, job: str) -> Result:
     began = spoke = time.monotonic()
     told: set[str] = set()
@@ -67,18 +79,14 @@ def _watch(session: Session, place: Place, job: str) -> Result:
         # Each look is a line in sudo's log, and a build takes hours.
         seconds = min(_POLL_SECONDS + int(time.monotonic() - began) // 120, 20)
         script = session.dialect.compose({**place.variables, "job": job, "seconds": seconds}, "wait.sh")
-        lines = session.dialect.run(session.host, script)
-        rows = [line.split(" ", 2)[1:] for line in lines if line.startswith("tfgpu ")]
-        sent = [row[1].partition(" ") for row in rows if row[0] == "file"]
-        files = {name: base64.b64decode(text).decode(errors="replace") for name, _, text in sent}
+        ended, log_path, files = _read(session.dialect.run(session.host, script))
         log = files.get("log", "")
         for step in re.findall(r"^==> (.*)\n", log, re.M):
             if step not in told:
                 told.add(step)
                 session.say(step)
                 spoke = time.monotonic()
-        log_path = next(row[1] for row in rows if row[0] == "log")
-        if ["ended", "yes"] in rows:
+        if ended:
             return Result(files.get("status", "").strip(), files, log_path)
         if route:
             route.hold(session.host, log_path.removesuffix("log") + "alive")

@@ -8,11 +8,14 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import gevent
 import pyinfra
+from paramiko import ChannelFile
 from pyinfra.api import Config, Host, State
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
 from pyinfra.connectors import util
@@ -25,6 +28,15 @@ T = TypeVar("T")
 #: What `Host.run_shell_command` gives.
 CommandOutput = util.CommandOutput
 OutputLine = util.OutputLine
+
+SILENT_SECONDS = 30
+_ASK_AFTER_SECONDS = 5
+_MOST_OUTPUT = 2**27  # of one command; the most that we ask for is a third of it
+_BYTES_A_LINE = 200  # what pyinfra's record of a line takes
+_LINKS: WeakKeyDictionary[Any, "Link"] = WeakKeyDictionary()
+
+# For a host that is frozen or starting up, paramiko logs a traceback, which Python prints for want of a handler.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class Streamed(list[str]):
@@ -128,6 +140,73 @@ def send_at_once(host: Host) -> None:
         _transport(host).sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
+@dataclass
+class Link:
+    """One SSH connection."""
+
+    ours: bool = False  # one of our commands is running
+    given_up: Literal["silent", "flooding"] | None = None
+
+
+def _watch(transport: Any, link: Link) -> None:
+    """Closes a connection that owes an answer and has gone silent, which ends any wait for it, pyinfra's own too.
+
+    A busy host still answers a keepalive. Ticks are counted, not time, so a busy controller blames no host.
+    """
+
+    def ask() -> None:
+        with contextlib.suppress(Exception):
+            transport.global_request("keepalive@openssh.com")
+
+    heard, quiet = None, 0
+    while transport.is_active():
+        gevent.sleep(1)
+        packets = transport.packetizer._Packetizer__received_packets
+        quiet = quiet + 1 if packets == heard and len(transport._channels) else 0
+        heard = packets
+        if quiet == _ASK_AFTER_SECONDS:
+            gevent.spawn(ask)
+        elif quiet >= SILENT_SECONDS:
+            link.given_up = "silent"
+            transport.close()
+
+
+@contextlib.contextmanager
+def guarded(host: Host) -> Iterator[Link]:
+    """Around one of our commands: neither a frozen host nor endless output holds up the run."""
+    read_any_bytes()
+    transport = _transport(host)
+    link = Link() if transport is None else _LINKS.get(transport)
+    if link is None:
+        link = _LINKS[transport] = Link()
+        gevent.spawn(_watch, transport, link)
+    link.ours = True
+    try:
+        yield link
+    finally:
+        link.ours = False
+
+
+def _lines_of(file: Any) -> Iterator[bytes]:
+    """Of a paramiko channel, whose own readline has no limit and is quadratic in a line's length."""
+    transport = file.channel.get_transport()
+    link, memory = _LINKS.get(transport), 0
+    begun: list[bytes] = []
+    while chunk := file._read(2**16):
+        *ended, rest = chunk.split(b"\n")
+        memory += len(chunk) + _BYTES_A_LINE * len(ended)
+        if link and link.ours and memory > _MOST_OUTPUT:
+            link.given_up = "flooding"
+            transport.close()
+            return
+        for line in ended:
+            yield b"".join([*begun, line])
+            begun.clear()
+        begun.append(rest)
+    if last := b"".join(begun):
+        yield last
+
+
 @functools.cache
 def read_any_bytes() -> None:
     """pyinfra drops a command's output, with a traceback, at the first line that is not UTF-8.
@@ -137,12 +216,21 @@ def read_any_bytes() -> None:
     read = util.read_buffer
 
     def tolerant(name: str, io: Any, *args: Any, **kwargs: Any) -> None:
-        if hasattr(io, "FLAG_BINARY"):  # paramiko's
-            io._flags |= io.FLAG_BINARY
-        lines = (line if isinstance(line, str) else line.decode(errors="surrogateescape") for line in io)
+        raw = _lines_of(io) if isinstance(io, ChannelFile) else io
+        lines = (line if isinstance(line, str) else line.decode(errors="surrogateescape") for line in raw)
         read(name, lines, *args, **kwargs)
 
     util.read_buffer = tolerant
+
+
+def how_far_it_got(host: Host) -> Literal["nowhere", "connected", "keys", "login"]:
+    """For a host that pyinfra could not connect to before the deploy was loaded. It logs the error and keeps none."""
+    transport = _transport(host)
+    if transport is None:
+        return "nowhere"
+    if not transport.initial_kex_done:
+        return "connected"
+    return "login" if transport.auth_handler else "keys"
 
 
 def is_connected(host: Host) -> bool:
@@ -159,8 +247,6 @@ def drop_connection(host: Host) -> None:
 
 
 def reconnect(host: Host) -> bool:
-    # A host that is starting up may answer with anything, or not at all, and paramiko logs a traceback for each.
-    logging.getLogger("paramiko.transport").setLevel(logging.CRITICAL)
     with contextlib.suppress(Exception), gevent.Timeout(120, False):
         host.connect(show_errors=False)
     send_at_once(host)
@@ -238,7 +324,7 @@ def connect(host: Host) -> None:
 
 
 def disconnect(host: Host) -> None:
-    """With a sudo password, pyinfra removes its askpass file from the host, and would wait for that for ever."""
-    with contextlib.suppress(Exception), gevent.Timeout(10, False):
+    """With a sudo password, pyinfra runs a last command, to remove its askpass file."""
+    with contextlib.suppress(Exception), gevent.Timeout(SILENT_SECONDS, False):
         host.disconnect()
     drop_connection(host)

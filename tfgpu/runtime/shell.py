@@ -13,11 +13,16 @@ from pyinfra.api import Host
 from pyinfra.api.exceptions import PyinfraError
 
 from tfgpu import scripts
+from tfgpu.facts.probe import garbled, legible
 from tfgpu.findings import Failure
 from tfgpu.runtime import pyinfra_internals
 from tfgpu.runtime.pyinfra_internals import CommandOutput
 
 _RUN_AGAIN = "Run again. An install that had started goes on by itself, and the next run takes it up."
+
+
+class _Overdue(Exception):
+    """A command's time is up."""
 
 
 class Dialect(Protocol):
@@ -59,39 +64,55 @@ def execute(host: Host, command: str, stdin: Sequence[str], seconds: int, bare: 
     arguments.update(_stdin=stdin, _timeout=None, _get_pty=False, _success_exit_codes=None)
     arguments["_shell_executable"] = None if bare else "sh"
     try:
-        # pyinfra's own _timeout does not cover opening a channel on a frozen link.
-        with gevent.Timeout(seconds, TimeoutError(f"no answer in {seconds} s")):
+        # pyinfra's own _timeout does not cover opening a channel.
+        with pyinfra_internals.guarded(host) as link, gevent.Timeout(seconds, _Overdue()):
             ok, output = host.run_shell_command(command, print_input=host.state.print_input, **arguments)
-    except EOFError as error:
-        # paramiko raises the same for a link that is cut.
+    except _Overdue as error:
+        message = f"A command on the host did not end in {seconds} s."
+        fix = f"Look for a hung disk or mount, or a login script that waits. {_RUN_AGAIN}"
+        raise _give_up(host, Failure("connection-lost", message, fix)) from error
+    except (EOFError, OSError, SSHException, PyinfraError) as error:
+        # paramiko raises EOFError too, for a link that is cut.
         if any("getpass" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
-            raise Failure(
-                "sudo-failed",
-                "sudo wants a password, and there is no terminal to ask on.",
-                "Set _sudo_password in the inventory, or allow sudo without one.",
-            ) from error
-        raise _lost(host, "it was closed") from error
-    except (OSError, SSHException, PyinfraError) as error:
-        raise _lost(host, str(error) or type(error).__name__) from error
-    if not ok and not pyinfra_internals.is_connected(host):
-        raise _lost(host, "it was closed")
+            fix = "Set _sudo_password in the inventory, or allow sudo without one."
+            raise Failure("sudo-failed", "sudo wants a password, and nobody can be asked for it.", fix) from error
+        if isinstance(error, PyinfraError) and not link.given_up and pyinfra_internals.is_connected(host):
+            raise _failed(str(error)) from error  # at making its askpass file
+        raise _lost(host, link, str(error)) from error
+    if link.given_up or not (ok or pyinfra_internals.is_connected(host)):
+        raise _lost(host, link)
     if route:
         output = route.unwrap(output)
     if ok:
         return list(output.stdout_lines)
-    said = " ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:])[-600:] or "it printed nothing"
-    if said.startswith("sudo") or "sudoers" in said:
-        raise Failure("sudo-failed", f"sudo failed: {said}", "Check the SSH user's sudo rights and password.")
+    raise _failed(" ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:]))
+
+
+def _failed(said: str) -> Failure:
+    said = legible(said[-600:]) or "it printed nothing"
     if "No space left" in said or "quota exceeded" in said:
-        raise Failure("disk-full", f"The host's disk is full: {said}", "Free some space, and run again.")
-    raise Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
+        return Failure("disk-full", f"The host's disk is full: {said}", "Free some space, and run again.")
+    if said.startswith("sudo") or "sudoers" in said:
+        fix = "Check the SSH user's sudo rights and password."
+        if "no password was provided" in said:  # by pyinfra's askpass file
+            fix += " With a password, /tmp must have room and let programs run."
+        return Failure("sudo-failed", f"sudo failed: {said}", fix)
+    return Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
 
 
-def _lost(host: Host, why: str) -> Failure:
+def _lost(host: Host, link: pyinfra_internals.Link, why: str = "") -> Failure:
+    if link.given_up == "flooding":
+        return _give_up(host, garbled("it prints without end"))
+    if link.given_up == "silent":
+        message = f"The host has frozen, or its network has: no answer for {pyinfra_internals.SILENT_SECONDS} s."
+        return _give_up(host, Failure("connection-lost", message, f"Look at its console. {_RUN_AGAIN}"))
+    message = f"The connection to the host was lost: {why.rstrip('.') or 'it was closed'}."
+    return _give_up(host, Failure("connection-lost", message, _RUN_AGAIN))
+
+
+def _give_up(host: Host, failure: Failure) -> Failure:
     pyinfra_internals.drop_connection(host)
-    if pyinfra_internals.interruption().is_set():
-        return interrupted()
-    return Failure("connection-lost", f"The connection to the host was lost: {why}.", _RUN_AGAIN)
+    return interrupted() if pyinfra_internals.interruption().is_set() else failure
 
 
 def interrupted() -> Failure:
