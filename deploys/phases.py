@@ -114,8 +114,7 @@ def declare(everything: Sequence[Planned]) -> None:
     settings, seen, plan = leader
     changing = [each for each in everything if each.plan.changes]
     if len(changing) > 1 or any(map(_changes_system, everything)):
-        for each in host.loop(changing):
-            phase(name=title("Downloads", each, everything), converge=gather.converge, settings=each.settings)
+        gather.gathered(name="Downloads", everything=[each.settings for each in changing])
     if plan.solution.cuda and not seen.system.wsl:
         driver.installed(
             name="Driver",
