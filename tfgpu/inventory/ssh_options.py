@@ -74,7 +74,9 @@ def _split(variable: Variable) -> list[tuple[str, str]]:
     if rest:
         fix = "Check its quotes, and keep to -o, -F, -J, -i, -l, -p and -A."
         raise variable.error("holds something that is no option of ssh that tfgpu knows.", fix)
-    lines = [value if f == "-o" else f"{_LETTERS[f]} {value}" if f in _LETTERS else _SWITCHES.get(f) for f, value in flags]
+    lines = [
+        value if f == "-o" else f"{_LETTERS[f]} {value}" if f in _LETTERS else _SWITCHES.get(f) for f, value in flags
+    ]
     options = [re.fullmatch(r"\s*(\w+)\s*[=\s]\s*(\S.*)", line) for line in lines if line is not None]
     if not all(options):
         raise variable.error("holds an option without a value on one line.", "Write -o Name=value.")
