@@ -1,5 +1,6 @@
 """A host's variables as pyinfra's host data: Ansible's names for connecting and for becoming root are translated."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,19 +15,25 @@ Reader = Callable[[Variable], Any]
 _SSH: dict[str, tuple[Reader, str]] = {
     "ssh_hostname": (Variable.word, "host ssh_host"),
     "ssh_port": (Variable.port, "port ssh_port"),
-    "ssh_user": (Variable.word, "user ssh_user"),
-    "ssh_password": (Variable.text, "password ssh_pass ssh_password"),
+    "ssh_user": (Variable.account, "user ssh_user"),
+    "ssh_password": (Variable.secret, "password ssh_pass ssh_password"),
     "ssh_key": (Variable.text, "private_key_file ssh_private_key_file"),
-    "ssh_key_password": (Variable.text, "private_key_passphrase ssh_private_key_passphrase"),
+    "ssh_key_password": (Variable.secret, "private_key_passphrase ssh_private_key_passphrase"),
 }
 # pyinfra's own names, where it insists on a type.
 _NATIVE: dict[str, Reader] = {
     **{name: reader for name, (reader, _) in _SSH.items()},
     **dict.fromkeys(("_sudo", "_doas", "_dzdo", "ssh_allow_agent", "ssh_look_for_keys"), Variable.flag),
-    **dict.fromkeys(("_sudo_user", "_sudo_password", "_su_user", "_su_password"), Variable.text),
+    **dict.fromkeys(("_sudo_user", "_su_user"), Variable.account),
+    **dict.fromkeys(("_sudo_password", "_su_password"), Variable.secret),
     "ssh_strict_host_key_checking": ssh_options.checking,
     "ssh_config_file": ssh_options.config_file,
 }
+_OTHERS_OF_PYINFRA = re.compile(
+    r"ssh_(forward_agent|known_hosts_file|paramiko_connect_kwargs|connect_retr\w+|file_transfer_protocol)"
+    r"|_(env|chdir|shell_executable|temp_dir|su_shell|doas_user|dzdo_user|(use|preserve)_su\w+)"
+)
+_OF_ANSIBLE = re.compile("ansible_(host|port|user|password|private_key|connection|become|ssh_)")
 _NOT_HONOURED = "ssh_executable private_key ssh_private_key ssh_pkcs11_provider"
 
 
@@ -59,13 +66,13 @@ def _become(work: _Translation) -> None:
     switch, chosen = work.take("become"), work.take("become_method")
     method, is_on = _plugin(chosen, "sudo"), bool(switch and switch.flag())
     user = work.take(f"become_user {method}_user")
-    password = work.take(f"become_password become_pass {method}_pass {method}_password")
+    password = work.take(f"become_password become_pass {method}_pass")
     if is_on:
         work.refuse(f"become_exe become_flags {method}_exe {method}_flags")
     if method == "sudo":
         work.put("_sudo", switch, Variable.flag)
-        work.put("_sudo_user", user, Variable.word)
-        work.put("_sudo_password", password, Variable.text)
+        work.put("_sudo_user", user, Variable.account)
+        work.put("_sudo_password", password, Variable.secret)
     elif is_on and chosen:
         if method not in ("su", "doas", "dzdo"):
             fix = "Use sudo, su, doas or dzdo. On Windows, connect as an administrator and remove ansible_become."
@@ -76,7 +83,7 @@ def _become(work: _Translation) -> None:
             work.data["_su_user"] = "root"
         else:
             work.data[f"_{method}"] = True
-        work.put(f"_{method}_user", user, Variable.word)
+        work.put(f"_{method}_user", user, Variable.account)
 
 
 def _is_local(work: _Translation) -> bool:
@@ -100,9 +107,11 @@ def _ssh(work: _Translation) -> list[Variable]:
 
 
 def _passed_on(variable: Variable) -> Any:
+    if not variable.name.islower() and _OF_ANSIBLE.match(variable.name.lower()):
+        raise variable.error("would have no effect.", "Write it in lower case.")
     if variable.name in _NATIVE and variable.node.content is not None:
         return _NATIVE[variable.name](variable)
-    is_used = is_setting(variable.name) or variable.name.startswith(("ssh_", "_"))
+    is_used = is_setting(variable.name) or _OTHERS_OF_PYINFRA.fullmatch(variable.name)
     return variable.final if is_used else variable.value
 
 

@@ -4,14 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
-from tfgpu.inventory import ini_values
+from tfgpu.inventory import ini_values, limits
 from tfgpu.inventory.errors import Line
 from tfgpu.inventory.lab import Lab, Member
 from tfgpu.inventory.values import TEMPLATE, Variable, Variables
 
 _SECTION = re.compile(r"\[\s*([^]\s:[]+)(?::([A-Za-z]{2,}))?\s*\]\s*(?:[#;].*)?")
 _WORD = re.compile(r"""\s*((?:[^\s"'\\#]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+)""")
-_LONGEST = 2**16
 
 
 def _words(text: str, line: Line) -> list[str]:
@@ -67,8 +66,10 @@ def read(lab: Lab, file: Path, content: str) -> None:
         line = Line(file, number)
         if not text or text.startswith(("#", ";")):
             continue
-        if len(text) > _LONGEST:
-            raise line.error(f"This line is longer than {_LONGEST:,} characters.", "Move its values to host_vars/.")
+        if len(text) > limits.INI_LINE:
+            raise line.error(
+                f"This line is over {limits.INI_LINE:,} characters long.", "Move its values to host_vars/."
+            )
         if section := _SECTION.fullmatch(text):
             group, kind = lab.group(section[1], line), section[2]
             if kind not in readers:

@@ -38,7 +38,7 @@ class Lab:
         self._ports: dict[str, str | None] = {}
 
     def group(self, name: str, line: Line) -> Member:
-        if not re.fullmatch(r"\w[\w.-]*", name):
+        if len(name) > limits.NAME or not re.fullmatch(r"\w[\w.-]*", name):
             raise line.error("This is not a group's name.", "Use letters, digits, _, - and dots.")
         if name.startswith("_") or name in _RESERVED:
             raise line.error(f"pyinfra can have no group called {name}.", "Rename it, with a letter first.")

@@ -5,6 +5,9 @@ from tfgpu.inventory.errors import Line
 FILE_BYTES = 2**20
 HOSTS = 10_000
 DEPTH = 50
+NAME = 255
+TEXT = 4096  # of a value that we connect with
+INI_LINE = 2**16
 VALUES = 1_000_000
 
 

@@ -10,7 +10,6 @@ from tfgpu.inventory import limits
 from tfgpu.inventory.errors import Line
 
 LOCAL = "@local"
-_LONGEST = 255
 _RANGE = re.compile(r"\[(?:([0-9]{0,18}):([0-9]{1,18})|([a-zA-Z]):([a-zA-Z]))(?::([0-9]{1,18}))?\]")
 _RANGE_FIX = "Write a range as [01:20], [1:20:2] or [a:f]."
 
@@ -56,8 +55,8 @@ def _check(name: str, line: Line) -> None:
 
 def expand(pattern: str, line: Line) -> tuple[list[str], str | None]:
     """The names, and their port."""
-    if len(pattern) > _LONGEST:
-        raise line.error(f"This host's name is longer than {_LONGEST} characters.", "Write one host a line.")
+    if len(pattern) > limits.NAME:
+        raise line.error(f"This host's name is longer than {limits.NAME} characters.", "Write one host a line.")
     pattern, port = _split_port(pattern)
     parts, end = [], 0
     for found in _RANGE.finditer(pattern):

@@ -20,6 +20,11 @@ def _folder() -> Path:
     return Path(folder)
 
 
+def _needs_ssh(jump: str, address: str) -> bool:
+    """pyinfra would ask one jump host for the next by its alias, and jump without end where the addresses are one."""
+    return "," in jump or jump.rpartition("@")[2].partition(":")[0] == address
+
+
 def write(address: str, options: Mapping[str, str], data: Mapping[str, Any]) -> str:
     """`options` for this host alone, in front of the user's own file."""
     own, options = data.get("ssh_config_file"), dict(options)
@@ -27,9 +32,9 @@ def write(address: str, options: Mapping[str, str], data: Mapping[str, Any]) -> 
         options["port"] = data["ssh_port"]
     if data.get("ssh_user"):
         options["user"] = data["ssh_user"]
-    *before, last = options.get("proxyjump", "").split(",")
-    if before:  # pyinfra would ask each jump host for the next one's alias, not for its HostName
-        command = ["ssh", *(["-F", own.replace("%", "%%")] if own else []), "-J", ",".join(before)]
+    if "proxyjump" in options and _needs_ssh(options["proxyjump"], address):
+        before, _, last = options.pop("proxyjump").rpartition(",")
+        command = ["ssh", *(["-F", own] if own else []), *(["-J", before] if before else [])]
         options["proxycommand"] = shlex.join([*command, "-W", "[%h]:%p", f"ssh://{last}"])
     lines = [
         f"Host {address}",

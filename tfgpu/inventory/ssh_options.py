@@ -1,5 +1,6 @@
 """The options of ssh in ansible_ssh_common_args and its kin, as host data."""
 
+import functools
 import getopt
 import os
 import re
@@ -49,7 +50,7 @@ def _jump(variable: Variable) -> str:
 
 _AS_DATA: dict[str, tuple[str, Callable[[Variable], Any]]] = {
     "config": ("ssh_config_file", config_file),
-    "user": ("ssh_user", Variable.word),
+    "user": ("ssh_user", Variable.account),
     "port": ("ssh_port", Variable.port),
     "identityfile": ("ssh_key", Variable.text),
     "forwardagent": ("ssh_forward_agent", Variable.flag),
@@ -83,11 +84,14 @@ def _split(variable: Variable) -> list[tuple[str, str]]:
     return [(option[1], option[2].strip()) for option in options if option]
 
 
+@functools.lru_cache(maxsize=8)  # a group's hosts share it
 def _read(variable: Variable) -> list[tuple[str, Any]]:
     options = []
     for name, text in _split(variable):
         key = name.lower()
         option = Variable(variable.name, Node(Verbatim(text), variable.node.line))
+        if key.startswith("proxy") and text.lower() == "none":
+            raise variable.error(f"holds {name}=none, which pyinfra cannot honour.", "Remove it.")
         if key in _AS_DATA:
             options.append((key, _AS_DATA[key][1](option)))
         elif key in _AS_CONFIG:

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tfgpu.inventory import limits
 from tfgpu.inventory.errors import InventoryError, Line
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TYPOGRAPHY = re.compile("^[\u2018\u2019\u201c\u201d\u201e]|\xa0")
 TEMPLATE = re.compile(r"\{[{%#]")
 
 
@@ -22,6 +24,13 @@ class Verbatim(str):
 
 class Encrypted(str):
     """Marked !vault."""
+
+
+class Secret(str):
+    """pyinfra's --debug logs the repr of every argument."""
+
+    def __repr__(self) -> str:
+        return "'*MASKED*'"
 
 
 @dataclass(frozen=True)
@@ -61,13 +70,13 @@ def _typed(node: Node, decimals: bool) -> Any:
     return None if content is None else str(content)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     name: str
     node: Node
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[^\W\d][\w.-]*", self.name):
+        if len(self.name) > limits.NAME or not re.fullmatch(r"[^\W\d][\w.-]*", self.name):
             fix = "Use letters, digits and _, and write name: value in YAML, name=value in INI."
             raise self.node.line.error("This is not a variable's name.", fix)
 
@@ -92,15 +101,27 @@ class Variable:
                 if TEMPLATE.search(word):
                     fix = "Write the value itself, or set it in inventory.py. In YAML, !unsafe keeps braces as text."
                     raise node.line.error(f"{self.name} holds a Jinja template, which tfgpu does not fill in.", fix)
-                if word.startswith(tuple("\u2018\u2019\u201c\u201d\u201e")) and not is_password(self.name):
-                    raise node.line.error(f"{self.name} has typographic quotes.", 'Use plain ones: ".')
+                if _TYPOGRAPHY.search(word) and not is_password(self.name):
+                    raise node.line.error(f"{self.name} has typographic quotes or spaces.", "Type plain ones.")
         return self.value
 
     def text(self) -> str:
         """Letter for letter: a password may be 0123 or yes."""
         if isinstance(self.final, list | dict):
             raise self.error("is a list or a mapping, and must be text.", "Put it in quotes.")
-        return str(self.node.content)
+        text = str(self.node.content)
+        if len(text) > limits.TEXT or re.search("[\0\ud800-\udfff]", text):
+            raise self.error(f"is not text of at most {limits.TEXT:,} characters.", "Check its value.")
+        return text
+
+    def secret(self) -> str:
+        return Secret(self.text())
+
+    def account(self) -> str:
+        """Those of Windows may hold spaces."""
+        if not re.fullmatch(r"[^\s,;#\"=]+( [^\s,;#\"=]+)*", self.text().strip()):
+            raise self.error("is not an account's name.", "Give it one name, with nothing after it.")
+        return self.text().strip()
 
     def word(self) -> str:
         if not re.fullmatch(r"[^\s,;#\"']+", self.text().strip()):

@@ -97,7 +97,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: str, start: Line) -> Inv
     line = Line(start.file, start.number + index)
     if re.match(r" *\t", lines[index]):
         return line.error("This line is indented with a tab, which YAML forbids.", "Use spaces.")
-    problem = re.sub(r",? (but (found|got) )?['\"].*", "", error.problem or "") if yaml.__with_libyaml__ else ""
+    if any("\xa0" in text for text in lines[max(index - 1, 0) : index + 1]):
+        return line.error("This line or the one above holds a no-break space.", "Type a plain space.")
+    problem = error.problem if yaml.__with_libyaml__ else ""  # the parser in Python quotes the file
     fix = "Check the indentation and the colons, and quote a value that holds punctuation."
     return line.error(f"This is not valid YAML{f' ({problem})' * bool(problem)}.", fix)
 
