@@ -5,13 +5,14 @@ import json
 import os
 import random
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from tests import wheels
-from tests.lab import ENV, PYINFRA, REPO, LabHost, Run, full
+from tests.lab import ENV, PYINFRA, REPO, LabHost, Run, full, sh
 
 PASSWORD = "0h my: 'pass' $word #7"
 # Every test host listens on this machine's loopback, so what proves a jump is a name that only the jump host knows.
@@ -151,6 +152,24 @@ def test_a_proxy_command_that_ends_fails_its_host_at_once(site):
     finally:
         site.target.sh("sed -i 1d /home/lab/.bashrc")
     assert "was closed" in said
+
+
+@pytest.mark.full
+def test_a_room_of_hosts_gets_through_one_stock_jump_host(site):
+    site.target.sh("echo MaxStartups 99 > /etc/ssh/sshd_config.d/many.conf; kill -HUP $(cat /run/labhost-sshd.pid)")
+    run = site.pyinfra(site.behind("-J gate").replace("ws1", "ws[1:40]", 1), "fact", "server.Hostname")
+    assert (run.status, run.output.count("Connected")) == (0, 40), run.output
+
+
+@pytest.mark.parametrize("route", ["jump", *full("command")])
+def test_tfgpu_commands_take_the_same_way(site, route):
+    file = site.folder / "lab.ini"
+    file.write_text(
+        site.behind(ROUTES[route].format(folder=site.folder), ansible_become=True, ansible_become_pass=PASSWORD)
+    )
+    visit = f"fleet.visit('{file}', lambda session: print(*shell.run(session.host, 'id -un; uname -n')))"
+    said = sh(sys.executable, "-c", f"from tfgpu.runtime import fleet, shell; {visit}", stdin=subprocess.DEVNULL)
+    assert said.split() == ["root", site.target.name]
 
 
 def test_a_new_jump_host_is_trusted_as_any_new_host_is(site):

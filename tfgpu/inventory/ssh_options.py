@@ -18,6 +18,9 @@ _HARMLESS = re.compile(
     "control(master|path|persist)|compression|loglevel|batchmode|connecttimeout|connectionattempts|tcpkeepalive"
     "|serveralivecountmax|identitiesonly|preferredauthentications|requesttty|forwardx11"
 )
+_ROUTES = {"proxyjump", "proxycommand"}
+# pyinfra connects to all hosts at once, and a stock sshd turns some away while ten are logging in (MaxStartups).
+_THROUGH_A_GATE = {"ssh_connect_retries": 4, "ssh_connect_retry_min_delay": 0.5, "ssh_connect_retry_max_delay": 4.0}
 _HOP = r"(\w[\w.@-]*@)?\w[\w.-]*(:[0-9]{1,5})?"
 
 
@@ -90,7 +93,7 @@ def _read(variable: Variable) -> list[tuple[str, Any]]:
     for name, text in _split(variable):
         key = name.lower()
         option = Variable(variable.name, Node(Verbatim(text), variable.node.line))
-        if key.startswith("proxy") and text.lower() == "none":
+        if key in _ROUTES and text.lower() == "none":
             raise variable.error(f"holds {name}=none, which pyinfra cannot honour.", "Remove it.")
         if key in _AS_DATA:
             options.append((key, _AS_DATA[key][1](option)))
@@ -108,7 +111,9 @@ def apply(variables: list[Variable], address: str, data: dict[str, Any]) -> None
         for key, value in _read(variable):
             if key in _AS_DATA:
                 data.setdefault(_AS_DATA[key][0], value)
-            elif not (key.startswith("proxy") and {"proxyjump", "proxycommand"} & config.keys()):
+            elif not (key in _ROUTES and _ROUTES & config.keys()):
                 config.setdefault(key, value)
+    if _ROUTES & config.keys():
+        data.update({**_THROUGH_A_GATE, **data})
     if config:
         data["ssh_config_file"] = ssh_config.write(address, config, data)
