@@ -23,6 +23,8 @@ from pyinfra.connectors.sshuserclient import client as ssh_client
 from pyinfra.connectors.util import clear_askpass_cache
 from pyinfra.context import ctx_config, ctx_host, ctx_inventory, ctx_state
 
+from tfgpu.runtime import proxy_command
+
 T = TypeVar("T")
 
 #: What `Host.run_shell_command` gives.
@@ -37,6 +39,7 @@ _LINKS: WeakKeyDictionary[Any, "Link"] = WeakKeyDictionary()
 
 # For a host that is frozen or starting up, paramiko logs a traceback, which Python prints for want of a handler.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
+proxy_command.mend()
 
 
 class Streamed(list[str]):

@@ -92,7 +92,7 @@ def _failed(said: str) -> Failure:
     said = legible(said[-600:]) or "it printed nothing"
     if "No space left" in said or "quota exceeded" in said:
         return Failure("disk-full", f"The host's disk is full: {said}", "Free some space, and run again.")
-    if said.startswith("sudo") or "sudoers" in said:
+    if said.startswith("sudo") or "sudoers" in said or "incorrect password" in said:
         fix = "Check the SSH user's sudo rights and password."
         if "no password was provided" in said:  # by pyinfra's askpass file
             fix += " With a password, /tmp must have room and let programs run."
