@@ -96,6 +96,17 @@ class LabHost:
         again = "remount," * (f" {path} tmpfs " in self.sh("cat /proc/mounts"))
         self.outside(f"mkdir -p {path}; mount -t tmpfs -o {again}{options} tmpfs {path}")
 
+    def at_login(self, line):
+        """Runs `line` before each command over SSH. There, $PPID is the sshd of that connection."""
+        self.write("/home/lab/.bashrc", line + "\n")
+
+    def freeze_sshd(self):
+        """The kernel still accepts connections."""
+        self.sh("kill -STOP $(cat /run/labhost-sshd.pid)")
+
+    def ask_for_sudo_password(self, password):
+        self.sh(f"echo lab:{password} | chpasswd; echo 'lab ALL=(ALL:ALL) ALL' > /etc/sudoers.d/lab")
+
     def command(self, script, user="root"):
         become = [] if user == "root" else ["runuser", "-u", user, "--", "env", "-i", f"HOME=/home/{user}"]
         return [TOOLS / "labhost", "exec", self.name, *become, "/bin/bash", "-ec", script]
@@ -181,7 +192,7 @@ class Controller:
 
     def __init__(self, folder, pyinfra=PYINFRA, cwd=REPO):
         self.folder, self.pyinfra, self.cwd = Path(folder), pyinfra, cwd
-        self.report = self.folder / "report.json"
+        self.report, self.page = self.folder / "report.json", self.folder / "lab.html"
 
     def start(self, entries, *arguments, **options):
         self.report.unlink(missing_ok=True)
@@ -201,6 +212,21 @@ class Controller:
 
     def deploy(self, host, *flags, **settings):
         return self.run([host.entry(**settings)], "deploys/tf_gpu.py", *(flags or ["-y"]))
+
+    def check(self, entries, *flags):
+        """`tfgpu check` as cron runs it. `entries` may be an inventory's path. The output is stdout alone."""
+        inventory, report = entries, self.folder / "check.json"
+        if isinstance(entries, list):
+            inventory = self.folder / "hosts.py"
+            inventory.write_text(f"hosts = {entries!r}\n")
+        report.unlink(missing_ok=True)
+        command = [self.pyinfra.with_name("tfgpu"), "check", inventory, "--json", report, "--html", self.page, *flags]
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "start_new_session": True}
+        done = subprocess.run(command, cwd=self.folder, timeout=600, **options)
+        assert bool(done.stderr) == (done.returncode == 2) and "Traceback" not in done.stderr, done.stderr
+        return Run(
+            done.returncode, done.stdout or done.stderr, json.loads(report.read_text()) if report.exists() else {}
+        )
 
     def script(self, text):
         """A deploy file that has every operation at hand."""

@@ -1,10 +1,11 @@
 """What runtime/pyinfra_internals.py relies on, seen from outside. These fail when pyinfra changes."""
 
+import json
 import re
 
 import pytest
 
-from tests.lab import REPO, RTX_4090
+from tests.lab import PYINFRA, REPO, RTX_4090, sh
 
 
 @pytest.mark.parametrize("flags", [["-y"], ["--dry"], ["-y", "--no-wait"], ["-y", "--serial"], ["-y", "--json"]])
@@ -66,7 +67,7 @@ def test_a_connection_that_is_cut_fails_that_host_alone(new_host, controller):
 
 def test_no_other_module_reaches_into_pyinfra():
     private = re.compile(
-        r"pyinfra\.(context|connectors|api\.(arguments|state))|\.(failed_hosts|active_hosts|connector)\b"
+        r"pyinfra_cli|pyinfra\.(context|connectors|api\.(arguments|state))|\.(failed_hosts|active_hosts|connector)\b"
     )
     sources = [path for folder in ("tfgpu", "facts", "operations", "deploys") for path in (REPO / folder).rglob("*.py")]
     assert {path.name for path in sources if private.search(path.read_text())} == {"pyinfra_internals.py"}
@@ -79,3 +80,27 @@ pyinfra_internals.read_any_bytes()
 print(ascii(shell.run(pyinfra_internals.current_host(), r"printf 'a\\377\\nb\\n'")))
 """)
     assert r"['a\udcff', 'b']" in controller.run([new_host().entry()], deploy, "-y").output
+
+
+def test_the_inventory_is_found_among_pyinfra_s_options(new_host, controller):
+    deploy = controller.script("""
+from pyinfra import host
+from tfgpu.runtime import fleet
+print("found", fleet.inventory_path(host.state))
+""")
+    name, data = new_host().entry()
+    (controller.folder / "own.py").write_text(f"hosts = {[(name, data)]!r}\n")
+    (controller.folder / "lab.yaml").write_text(json.dumps({"all": {"hosts": {name: data}}}))
+    (controller.folder / "loads.py").write_text("from tfgpu.inventory import load\nglobals().update(load('lab.yaml'))")
+    for given, found in (("own.py", "own.py"), ("loads.py", "lab.yaml")):
+        said = sh(PYINFRA, "--chdir", controller.folder, "--data", "a=b", "-y", given, deploy)
+        assert said == f"found {controller.folder / found}\n"
+
+
+@pytest.mark.full
+def test_a_host_that_is_only_slow_is_not_taken_for_frozen(new_host, controller):
+    deploy = controller.script("""
+from tfgpu.runtime import pyinfra_internals, shell
+print(shell.run(pyinfra_internals.current_host(), f"sleep {pyinfra_internals.SILENT_SECONDS + 10}; echo late"))
+""")
+    assert "['late']" in controller.run([new_host().entry()], deploy, "-y").output

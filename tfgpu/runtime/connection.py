@@ -52,5 +52,5 @@ def establish(host: Host) -> Finding | None:
     except Exception as error:  # a missing key file is no ConnectError
         pyinfra_internals.drop_connection(host)
         said = str(error) or type(error).__name__
-        return _unreachable(re.sub(r"^Could not connect \((.*)\)$", r"\1", said))
+        return _unreachable(re.sub(r"^Could not connect \((?:\[Errno \w+\] )?(.*)\)$", r"\1", said))
     return None

@@ -1,0 +1,118 @@
+"""`tfgpu check`: judge every host as a dry deploy does, and change nothing."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tfgpu import files, page, report, standing
+from tfgpu.deploys import provision
+from tfgpu.findings import HostError, Refusal
+from tfgpu.observation import Observation
+from tfgpu.planner import driver_faults, hardware, verification
+from tfgpu.report import EnvironmentReport, HostReport
+from tfgpu.runtime import fleet
+from tfgpu.runtime.session import Session
+from tfgpu.settings import Settings
+from tfgpu.standing import Environment, Standing
+
+
+def _environment(entry: HostReport, settings: Settings, seen: Observation) -> Environment:
+    if seen.docker and settings.method == "docker":
+        image, receipt = seen.docker.launcher.image, seen.docker.launcher.receipt
+        installed = image.tensorflow if image else None
+    else:
+        receipt = seen.environment.receipt
+        installed = seen.environment.release if seen.environment.generation else None
+    planned = entry.environments.get(settings.environment, EnvironmentReport())
+    if planned.stack and not entry.changes:
+        installed = planned.stack.tensorflow
+    # Only a converged host's receipt is judged.
+    expired = entry.status == "ok" and not planned.verification and settings.verify != "off"
+    passed = planned.verification or standing.on_record(receipt)
+    return Environment(settings.environment, installed, planned.stack, passed, expired)
+
+
+def _describe(session: Session, found: Standing) -> None:
+    """What the host has now, from the looks that judged it."""
+    entry = session.report
+    for settings in Settings.from_host_data(session.host.data.dict()).each():
+        seen = session.look(settings.place, settings, brief=True)
+        environment = _environment(entry, settings, seen)
+        found.environments.append(environment)
+        found.driver = seen.smi.driver or driver_faults.installed_version(seen)
+        if entry.status == "ok":
+            remark = verification.OFF if settings.verify == "off" else standing.remark(environment)
+            entry.findings += filter(None, [remark])
+        if not entry.gpus:  # a refusal comes before the report has them
+            with contextlib.suppress(Refusal):
+                entry.describe(seen, hardware.find_cards(seen, settings, []))
+
+
+def _survey(inventory: str) -> list[Standing]:
+    found: dict[str, Standing] = {}
+
+    def judge(session: Session) -> None:
+        host = found[session.host.name] = Standing(session.host.name)
+        try:
+            provision.assess(session)
+        except Refusal as refusal:
+            session.stop(refusal)
+            with contextlib.suppress(HostError):  # the settings themselves may be what is refused
+                _describe(session, host)
+        else:
+            _describe(session, host)
+
+    for name, entry in fleet.visit(inventory, judge).items():
+        found[name] = found.pop(name, Standing(name))  # in the inventory's order
+        found[name].report = entry
+    return list(found.values())
+
+
+def _complain(text: str) -> None:
+    print(f"tfgpu check: {text}", file=sys.stderr)
+
+
+def _objection(inventory: str, destinations: list[str]) -> str | None:
+    """What would lose a result at the end."""
+    taken = {Path(inventory).resolve(): "it is the inventory"}
+    for path in destinations:
+        target = Path(path).expanduser().resolve()
+        if target in taken:
+            return f"cannot write {path}: {taken[target]}"
+        taken[target] = "both --json and --html name it"
+        try:
+            files.rehearse(path)
+        except OSError as error:
+            return f"cannot write {path}: {error.strerror}"
+    return None
+
+
+def run(arguments: argparse.Namespace) -> int:
+    inventory = arguments.inventory
+    if objection := _objection(inventory, [path for path in (arguments.json, arguments.html) if path is not None]):
+        _complain(objection)
+        return 2
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # an inventory may print
+            hosts = _survey(inventory)
+    except fleet.BadInventory as error:
+        _complain(str(error))
+        return 2
+    well = all(host.report.status == "ok" for host in hosts)
+    results: tuple[tuple[str | None, Callable[[str], None]], ...] = (
+        (arguments.json, lambda path: report.write(path, {host.name: host.report for host in hosts})),
+        (arguments.html, lambda path: files.save(path, page.render(Path(inventory).name, hosts))),
+    )
+    for path, write in results:
+        try:
+            if path:
+                write(path)
+        except OSError as error:
+            _complain(f"cannot write {path}: {error.strerror}")
+            well = False
+    width = max(len(host.name) for host in hosts)
+    text = "\n".join(standing.line(host, width) for host in standing.trouble_first(hosts))
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    return int(not well)
