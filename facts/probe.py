@@ -53,7 +53,7 @@ def garbled(what: str) -> Failure:
 
 def no_answer(lines: Sequence[str]) -> Failure:
     """For output that has none of the lines that our script prints."""
-    said = legible(" ".join(lines[-20:])[-120:])
+    said = legible(" ".join(lines[-20:])[-80:])
     return garbled(f'it printed "{said}" in place of an answer' if said else "it ends without running our command")
 
 

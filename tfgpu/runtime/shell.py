@@ -13,12 +13,15 @@ from pyinfra.api import Host
 from pyinfra.api.exceptions import PyinfraError
 
 from tfgpu import scripts
-from tfgpu.facts.probe import garbled, legible
+from tfgpu.facts.probe import garbled, legible, no_answer
 from tfgpu.findings import Failure
 from tfgpu.runtime import pyinfra_internals
 from tfgpu.runtime.pyinfra_internals import CommandOutput
 
 _RUN_AGAIN = "Run again. An install that had started goes on by itself, and the next run takes it up."
+# Our scripts first print this on both streams. What comes before it is from the login, and may lack a newline.
+_BEGUN = "tfgpu begins"
+_BEGIN = f"echo; echo {_BEGUN}; {{ echo; echo {_BEGUN}; }} >&2\n"
 
 
 class _Overdue(Exception):
@@ -55,8 +58,9 @@ def compose(variables: Mapping[str, object], *names: str) -> str:
 
 
 def execute(host: Host, command: str, stdin: Sequence[str], seconds: int, bare: bool = False) -> list[str]:
-    """A `bare` command goes to sshd's own shell as it is, with no sudo."""
+    """A `bare` command goes to sshd's own shell as it is, with no sudo. Any other prints `_BEGUN`."""
     check_interruption()
+    marked = not bare
     route = None if bare else routes.get(host)
     if route:
         command, stdin, bare = route.command, route.wrap(command, stdin), True
@@ -74,8 +78,7 @@ def execute(host: Host, command: str, stdin: Sequence[str], seconds: int, bare: 
     except (EOFError, OSError, SSHException, PyinfraError) as error:
         # paramiko raises EOFError too, for a link that is cut.
         if any("getpass" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
-            fix = "Set _sudo_password in the inventory, or allow sudo without one."
-            raise Failure("sudo-failed", "sudo wants a password, and nobody can be asked for it.", fix) from error
+            raise _no_password(given=bool(arguments.get("_sudo_password"))) from error
         if isinstance(error, PyinfraError) and not link.given_up and pyinfra_internals.is_connected(host):
             raise _failed(str(error)) from error  # at making its askpass file
         raise _lost(host, link, str(error)) from error
@@ -83,9 +86,25 @@ def execute(host: Host, command: str, stdin: Sequence[str], seconds: int, bare: 
         raise _lost(host, link)
     if route:
         output = route.unwrap(output)
-    if ok:
-        return list(output.stdout_lines)
-    raise _failed(" ".join(output.stderr_lines[-4:] or output.stdout_lines[-4:]))
+    stdout, stderr = _ours(output.stdout_lines), _ours(output.stderr_lines)
+    said = " ".join(stderr[-4:] or stdout[-4:])
+    if marked and _BEGUN not in output.stdout_lines and (ok or not "".join(said.split()).isprintable()):
+        raise no_answer([*stdout, *stderr])
+    if not ok:
+        raise _failed(said)
+    return stdout
+
+
+def _ours(lines: list[str]) -> list[str]:
+    return lines[lines.index(_BEGUN) + 1 :] if _BEGUN in lines else lines
+
+
+def _no_password(given: bool) -> Failure:
+    if given:
+        message = "sudo did not get _sudo_password, which pyinfra hands to it through a program in /tmp."
+        return Failure("sudo-failed", message, "The host's /tmp must have room, and let programs run.")
+    fix = "Set _sudo_password in the inventory, or allow sudo without one."
+    return Failure("sudo-failed", "sudo wants a password, and nobody can be asked for it.", fix)
 
 
 def _failed(said: str) -> Failure:
@@ -93,10 +112,7 @@ def _failed(said: str) -> Failure:
     if "No space left" in said or "quota exceeded" in said:
         return Failure("disk-full", f"The host's disk is full: {said}", "Free some space, and run again.")
     if said.startswith("sudo") or "sudoers" in said or "incorrect password" in said:
-        fix = "Check the SSH user's sudo rights and password."
-        if "no password was provided" in said:  # by pyinfra's askpass file
-            fix += " With a password, /tmp must have room and let programs run."
-        return Failure("sudo-failed", f"sudo failed: {said}", fix)
+        return Failure("sudo-failed", f"sudo failed: {said}", "Check the SSH user's sudo rights and password.")
     return Failure("command-failed", f"A command failed on the host: {said}", "Mend that, and run again.")
 
 
@@ -127,11 +143,11 @@ def check_interruption() -> None:
 def run(host: Host, script: str, seconds: int = 60) -> list[str]:
     """The script's output. It goes on stdin, which keeps it out of `ps`, sudo's log and a csh's way."""
     # In braces, so that the shell has all of it before it runs any.
-    return execute(host, "sh -s", [f"{{\n{script}\n}} </dev/null\n"], seconds)
+    return execute(host, "sh -s", [f"{{\n{_BEGIN}{script}\n}} </dev/null\n"], seconds)
 
 
 def run_with_input(host: Host, script: str, lines: Callable[[], Iterable[str]], seconds: int) -> list[str]:
     """As `run`, for a script that reads `lines` from stdin. The first line carries the script itself."""
     command = """read -r script && eval "$(printf %s "$script" | base64 -d)" """
-    first = base64.b64encode(script.encode()).decode()
+    first = base64.b64encode((_BEGIN + script).encode()).decode()
     return execute(host, command, pyinfra_internals.Streamed(lambda: itertools.chain([first], lines())), seconds)
