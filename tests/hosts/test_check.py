@@ -9,6 +9,7 @@ import pytest
 from tests import wheels
 from tests.hosts.test_own_wheel import supply
 from tests.lab import ENV, RTX_4090, Controller, LabHost, sh
+from tests.wsl import Wsl
 
 
 def causes(run):
@@ -119,3 +120,19 @@ def test_yaml_and_ini_inventories_get_group_data_and_config(new_host, controller
     for inventory in ("lab.yaml", "lab.ini"):
         stack = controller.check(inventory).host["stack"]
         assert (stack["tensorflow"], stack["python_path"]) == ("2.18.1", f"{ENV}/bin/python")
+
+
+@pytest.mark.full
+def test_windows_and_a_distribution_in_it(windows, new_host, controller, tmp_path):
+    linux, inside = new_host(), {"wsl_distro": "Mine", **supply(tmp_path, "2.19.1", "")}
+    controller.deploy(linux, **supply(tmp_path, "2.19.1", "")).expect("changed")
+    with Wsl(windows, linux) as wsl:
+        wsl.reboot()
+        windows.run(r"C:\windows\system32\wsl.exe", "--update", "--web-download")
+        windows.run(r"C:\windows\system32\wsl.exe", "--set-version", "Mine", "2")
+        wsl.set_number("Mine", "DefaultUid", int(linux.sh("id -u lab")))
+        run = controller.check([("native", windows.entry(require_gpu=False)[1]), ("wsl", windows.entry(**inside)[1])])
+    native, in_wsl = run.output.splitlines()
+    assert native.split()[:2] == ["native", "drift"] and "→ 2.10.1" in controller.page.read_text()
+    assert in_wsl == "wsl     ok           TensorFlow 2.19.1, NOT VERIFIED"
+    assert not windows.file(r"C:\ProgramData\tfgpu").exists()

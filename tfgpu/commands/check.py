@@ -38,6 +38,10 @@ def _describe(session: Session, found: Standing) -> None:
     """What the host has now, from the looks that judged it."""
     entry = session.report
     for settings in Settings.from_host_data(session.host.data.dict()).each():
+        if settings.wsl_distro and session.windows:
+            if not entry.stack or any(change.component == "wsl" for change in entry.changes):
+                return  # the distribution is not ready to be looked at
+            provision.enter(session, settings)
         seen = session.look(settings.place, settings, brief=True)
         environment = _environment(entry, settings, seen)
         found.environments.append(environment)
@@ -59,9 +63,7 @@ def _survey(inventory: str) -> list[Standing]:
             provision.assess(session)
         except Refusal as refusal:
             session.stop(refusal)
-            with contextlib.suppress(HostError):  # the settings themselves may be what is refused
-                _describe(session, host)
-        else:
+        with contextlib.suppress(HostError):  # the settings themselves may be what is refused
             _describe(session, host)
 
     for name, entry in fleet.visit(inventory, judge).items():
