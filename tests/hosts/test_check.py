@@ -125,6 +125,7 @@ def test_yaml_and_ini_inventories_get_group_data_and_config(new_host, controller
 @pytest.mark.full
 def test_windows_and_a_distribution_in_it(windows, new_host, controller, tmp_path):
     linux, inside = new_host(), {"wsl_distro": "Mine", **supply(tmp_path, "2.19.1", "")}
+    linux.sh("touch /dev/dxg")
     controller.deploy(linux, **supply(tmp_path, "2.19.1", "")).expect("changed")
     with Wsl(windows, linux) as wsl:
         wsl.reboot()

@@ -36,7 +36,8 @@ _BY_STAGE = {
 
 def _unreachable(said: str) -> Finding:
     meaning, fix = next((meaning, fix) for pattern, meaning, fix in _CAUSES if re.search(pattern, said))
-    return Finding("unreachable", "error", f"{meaning}: {said.rstrip('.')}.", fix)
+    detail = "" if (meaning, fix) == _FROZEN else f": {said.rstrip('.')}"  # paramiko's words for that mislead
+    return Finding("unreachable", "error", f"{meaning}{detail}.", fix)
 
 
 def missed(host: Host) -> Finding:
