@@ -110,6 +110,15 @@ def test_two_controllers_with_the_same_settings_build_once(new_host, controller,
 
 
 @pytest.mark.full
+def test_a_wheel_that_another_run_has_used_up_is_sent_again(new_host, controller, tmp_path):
+    host = new_host()
+    host.at_login("[ -e ~/taken ] || { sudo rm /opt/tfgpu/artifacts/* 2>/dev/null && touch ~/taken; }")
+    run = controller.deploy(host, **supply(tmp_path, "2.19.1", "works"))
+    run.expect("changed")
+    assert run.output.count("sending the TensorFlow wheel") == 2 and imported(host) == "works"
+
+
+@pytest.mark.full
 def test_two_controllers_that_disagree_leave_one_whole_environment(new_host, controller, tmp_path):
     host, wishes = new_host(), {version: supply(tmp_path, version, version) for version in ("2.18.1", "2.19.1")}
     for run in at_once(host, tmp_path, *wishes.values()):
