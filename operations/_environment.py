@@ -113,7 +113,11 @@ class Converger:
         if artifact is None:
             return None
         path, _ = transfer.deliver(self.session, self.place, seen, artifact, self.settings.download)
-        lines = shell.run(self.session.host, scripts.assignments({"file": path}) + 'echo; stat -c "tfgpu %s" "$file"')
+        lines = shell.run(self.session.host, scripts.assignments({"file": path}) + 'stat -c "tfgpu %s" "$file" || :')
+        if not lines:  # another controller has installed it, and so taken it away
+            del self.session.delivered[path]
+            self.session.forget()
+            raise jobs.Stale
         (size,) = (int(line.split()[1]) for line in lines if line.startswith("tfgpu "))
         return _Wheel(*own_wheel.identity(artifact), artifact.filename, path, size)
 

@@ -67,6 +67,17 @@ def _plan(arguments: argparse.Namespace) -> int:
     return int(host.status == "refused")
 
 
+def _on_hosts(name: str, arguments: argparse.Namespace) -> int:
+    # pyinfra takes long to load, and `plan` does without it. gevent must come before ssl and paramiko.
+    from gevent import monkey
+
+    monkey.patch_all()
+    try:
+        return int(importlib.import_module(f"tfgpu.commands.{name}").run(arguments))
+    except KeyboardInterrupt:
+        return 130
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tfgpu", description="To install, run: pyinfra INVENTORY tfgpu.deploys.install"
@@ -86,8 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     def on_hosts(name: str, about: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=about, description=about)
         command.add_argument("inventory", metavar="INVENTORY", help="a Python, YAML or INI file, or a list of hosts")
-        # pyinfra takes long to load, and `plan` does without it.
-        command.set_defaults(run=lambda given: importlib.import_module(f"tfgpu.commands.{name}").run(given))
+        command.set_defaults(run=lambda given: _on_hosts(name, given))
         return command
 
     add = on_hosts("check", "say which hosts have drifted or are in trouble; changes nothing").add_argument

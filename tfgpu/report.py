@@ -1,14 +1,13 @@
 """The JSON report; docs/report.md describes its fields."""
 
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timezone
-from pathlib import Path
 from typing import Any, Literal
 
+from tfgpu import files
 from tfgpu.findings import Change, Finding, HostError, Refusal, Waiting
 from tfgpu.observation import Observation
 from tfgpu.planner import Plan, Stack
@@ -131,23 +130,13 @@ class HostReport:
 
 def check_destination(path: str) -> None:
     """Refuse now what would lose the report at the end."""
-    target = Path(path).expanduser().absolute()
-    folder = next(parent for parent in target.parents if parent.exists())
-    if target.is_dir() or not folder.is_dir() or not os.access(target if target.exists() else folder, os.W_OK):
-        raise Refusal(
-            "bad-setting", f"The report cannot be written to {path}.", "Set tfgpu_report to a file that you can write."
-        )
+    try:
+        files.rehearse(path)
+    except OSError as error:
+        message = f"The report cannot be written to {path}: {error.strerror}."
+        raise Refusal("bad-setting", message, "Set tfgpu_report to a file that you can write.") from error
 
 
 def write(path: str, hosts: Mapping[str, HostReport]) -> None:
     document = {"format": FORMAT, "at": now(), "hosts": {name: host.to_json() for name, host in hosts.items()}}
-    text = json.dumps(document, indent=2) + "\n"
-    target = Path(path).expanduser()
-    if target.exists() and not target.is_file():  # /dev/stdout, or a pipe
-        target.write_text(text, encoding="utf-8")
-        return
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(target)
+    files.save(path, json.dumps(document, indent=2) + "\n")

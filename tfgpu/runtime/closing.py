@@ -8,9 +8,9 @@ from collections import Counter
 from pyinfra.api import Host, State
 
 from tfgpu import console, report
-from tfgpu.findings import Failure, Finding
+from tfgpu.findings import Failure
 from tfgpu.report import HostReport
-from tfgpu.runtime import pyinfra_internals, shell
+from tfgpu.runtime import connection, pyinfra_internals, shell
 from tfgpu.runtime.session import Session, sessions_of
 
 _WATCHED: list[State] = []
@@ -18,10 +18,7 @@ _WATCHED: list[State] = []
 
 def _final(host: Host, connected: bool, session: Session | None) -> HostReport:
     if not connected:
-        fix = "Check that it is up and that ssh logs in with the inventory's user and key; pyinfra's error is above."
-        return HostReport(
-            "unreachable", findings=[Finding("unreachable", "error", f"Could not connect to {host.name}.", fix)]
-        )
+        return HostReport("unreachable", findings=[connection.missed(host)])
     entry = session.report if session else HostReport()
     if session and session.stopped:
         return entry

@@ -14,7 +14,7 @@ settle() {
             [ "$_copy" = "$file" ] || mv -f "$_copy" "$file"
             return 0
         fi
-        rm -f "$file"
+        [ "$_copy" != "$file" ] || rm -f "$file" # another controller may just have promoted the part
     done
     return 1
 }
