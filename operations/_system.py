@@ -140,12 +140,13 @@ class Site:
         """Run `script` with the package manager at hand. `part` is the record that it keeps."""
         self.check_root()
         session = self.session
-        given = {**packages.variables(self.seen), "what": what, "artifact": "", "part": part and part.name, **variables}
+        given = {**packages.variables(self.seen), "what": what, "artifact": "", "part": part and part.name}
+        given.update({"purpose": "stack", **variables})
         sent = {"sources.awk": scripts.read("sources.awk"), **(files or {})}
         if part:
             fields = ("component", "version", "source", "folder", "toolkit")
             sent["record"] = json.dumps({"format": FORMAT, **{key: getattr(part, key) for key in fields}}) + "\n"
-        prelude = scripts.join("proxy.sh", "records.sh", f"{self.manager}.sh", "packages.sh")
+        prelude = scripts.join("proxy.sh", "records.sh", "ledger.sh", f"{self.manager}.sh", "packages.sh")
         try:
             result = jobs.run(session, self.place, self.seen, prelude + script, given, sent)
         finally:

@@ -47,6 +47,7 @@ def _variables(site: Site, step: Step) -> dict[str, object]:
         "method": driver_faults.method(seen) or "",
         "key": seen.boot.key or "",
         "part": "driver",
+        "purpose": "driver",
     }
     if step.kind in ("install_driver", "align"):
         variables.update(driver_patterns="", removable=names["removable"])

@@ -39,7 +39,10 @@ class _Keeper:
         if (step.kind, uuid) in self.taken:
             raise repair_failed(f"The step '{step.change.wanted}' ran, and did not help: {step.change.observed}.")
         if isinstance(step, drivers.Install):
-            site.run("driver.ps1", step.kind, {"boot": site.seen.system.boot_id}, step.artifact)
+            had_one = site.seen.smi.driver or any(device.driver for device in parts_of(site.seen).devices)
+            site.run(
+                "driver.ps1", step.kind, {"boot": site.seen.system.boot_id, "is_first": not had_one}, step.artifact
+            )
         else:
             variables = {"what": "TCC mode", "uuid": uuid, "smi": parts_of(site.seen).smi_path}
             site.run("driver.ps1", step.kind, variables)

@@ -37,8 +37,19 @@ transact() {
     rehearse "$@"
     will_change
     step "installing packages: $(printf '%s\n' "$@" | grep -v '^-' | paste -sd ' ')"
+    sed -n 's/^Inst \([^ :]*\)[^ ]* (.*\[\([a-z0-9]*\)\]).*/\1:\2/p' "$here/rehearsal" | note_packages
     # shellcheck disable=SC2046,SC2086
-    patiently apt-get $apt_options $([ -n "$removable" ] || echo --no-remove) install "$@" || finish failed
+    patiently apt-get $apt_options $([ -n "$removable" ] || echo --no-remove) install "$@" && _ended=ok || _ended=failed
+    settle_packages "$@"
+    [ "$_ended" = ok ] || finish failed
+}
+
+# install_file DEB OPTION...
+install_file() {
+    _deb=$1 && shift
+    # shellcheck disable=SC2016 # dpkg's own syntax
+    dpkg-deb --show --showformat '${Package}:${Architecture}\n' "$_deb" | note_packages
+    patiently dpkg "$@" --install "$_deb" || finish failed
 }
 
 # At the same version where the archive still has it.
@@ -56,7 +67,13 @@ can_purge() { dpkg --no-act --force-hold --purge "$@"; }
 # purge NAME...: dpkg alone, which takes nothing else with them.
 purge() {
     apt-mark unhold "$@" >/dev/null 2>&1 || true
-    patiently dpkg --purge "$@"
+    patiently dpkg --purge "$@" && settle_packages
+}
+
+# depended_on NAME...: those that could not be purged with the rest.
+depended_on() {
+    dpkg --no-act --force-hold --abort-after=99999 --log=/dev/null --purge "$@" 2>&1 |
+        sed -n 's/^dpkg: error processing \(package \)\?\([^ :]*\).* (--purge):$/\2/p'
 }
 
 # The newest comes first.
@@ -66,6 +83,9 @@ allow_other_versions() { apt_options="$apt_options --allow-downgrades --allow-ch
 hold() { patiently apt-mark hold "$@"; }
 
 all_packages() { dpkg-query -Wf '${Status} ${Package} ${source:Package}\n' | awk '$3 == "installed" { print $4, $5 }'; }
+present_packages() { dpkg-query -Wf '${Status} ${Package}:${Architecture}\n' | awk '$3 != "not-installed" && ($3 != "config-files" || $1 == "purge") { print $4 }' | sort -u; }
+automatic_packages() { apt-mark showauto | cut -d : -f 1; }
+held_packages() { apt-mark showhold | cut -d : -f 1; }
 files_of() { dpkg-query --listfiles "$@" | without_extras; }
 altered_files() { dpkg --verify "$@" 2>/dev/null | sed 's,^[^/]*,,; s, (.*)$,,' | without_extras; }
 owners() { xargs -rd '\n' dpkg-query --search 2>/dev/null | sed '/^diversion/d; s/: .*//; s/:[a-z0-9]*//g; s/, /\n/g' | sort -u; }
@@ -91,7 +111,9 @@ offer() {
     [ -z "$(versions_of "$1")" ] || return 0
     # shellcheck disable=SC2016 # apt's own syntax
     _archives=$(apt-get indextargets --format '$(REPO_URI)' "Origin: $origin")
+    _purpose=$purpose purpose=sources
     edit_sources "ADDRESSES=$_archives" "COMPONENTS=$components"
+    purpose=$_purpose
 }
 
 # NVIDIA's repositories carry drivers too, and the next upgrade would lay one over the host's.
@@ -112,7 +134,7 @@ add_local_repository() {
     will_change
     [ "$shield_driver" = no ] || keep_driver_out
     step "adding the local repository $_name"
-    patiently dpkg --force-confmiss --force-confnew --install "$1" || finish failed
+    install_file "$1" --force-confmiss --force-confnew
     companions=/etc/apt/preferences.d/tfgpu-local-repo
     printf 'Package: *\nPin: release l=NVIDIA CUDA\nPin-Priority: 600\n' | put "$companions"
     for _key in $(dpkg-query --listfiles "$_name" | grep -E '^/var/[^ ]*(-keyring\.gpg|\.pub)$'); do
@@ -121,6 +143,7 @@ add_local_repository() {
         *) _copy=/etc/apt/trusted.gpg.d/$_name.asc ;; # before 2022 the entry names no key
         esac
         case $_key in *.pub) ! ls "${_key%/*}"/*-keyring.gpg >/dev/null 2>&1 || continue ;; esac
+        note_path "$_copy"
         put "$_copy" <"$_key"
         companions="$companions $_copy"
         # apt reads .asc from 1.4.

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # The NVIDIA Container Toolkit and Docker's runtime for it. $action names the function to run.
+purpose=docker
 
 # fetch_key: leaves the key $fingerprint, and no other that the file may hold, in $here/keys.
 fetch_key() {
@@ -30,6 +31,7 @@ add_repository() {
     if [ "$manager" = apt ]; then
         # The path in NVIDIA's instructions, so that an entry from there agrees with ours.
         _key=/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg _entry=/etc/apt/sources.list.d/tfgpu-container-toolkit.list
+        note_path "$_key"
         keys --export "$fingerprint" | put "$_key"
         echo "deb [signed-by=$_key] $address/stable/deb/amd64 /" | put "$_entry"
     else
@@ -70,6 +72,7 @@ configure() {
         keep_copy "$config"
         (umask 077 && put "$(readlink -f "$config")" <"$here/daemon.json") # it may hold a proxy's password
     else
+        note_edit "$config"
         put "$config" <"$here/daemon.json"
     fi
     rm "$here/daemon.json"

@@ -8,3 +8,4 @@ locate
 for entry in $kept .tfgpu; do rm -rf "${root:?}/$entry"; done
 folder=$root
 while [ -n "$folder" ] && [ "$folder" != "$existing" ] && rmdir "$folder" 2>/dev/null; do folder=${folder%/*}; done
+[ "$uid" != 0 ] || [ ! -L "$(listing)" ] || { rm "$(listing)" && rmdir "$records/roots" "$records"; } 2>/dev/null || true

@@ -24,19 +24,34 @@ transact() {
     rehearse "$@"
     will_change
     step "installing packages: $*"
+    sed -n 's/^install //p' "$here/transaction" | note_packages
     # shellcheck disable=SC2086
-    patiently dnf $dnf_options --assumeyes install "$@" || finish failed
+    patiently dnf $dnf_options --assumeyes install "$@" && _ended=ok || _ended=failed
+    settle_packages "$@"
+    [ "$_ended" = ok ] || finish failed
 }
 
 # shellcheck disable=SC2086
 reinstall() { patiently dnf $dnf_options --assumeyes reinstall "$@" || finish failed; }
 can_purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase --test; }
-purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase; }
+purge() { rpm -qa --qf '%{NAME}\n' "$@" | xargs -r rpm --erase 7>&- 8>&- 9>&- && settle_packages; }
+
+# depended_on NAME...: those that could not be purged with the rest. rpm names only what they provide.
+depended_on() {
+    rpm --erase --test --allmatches "$@" 2>&1 | sed -n 's/^[[:space:]]*\(.*\) is needed by .*/\1/p' | tr ' ' '\n' | sed 's/^(*//' |
+        sort -u | while read -r _need; do
+        # One of several alternatives ends with their bracket.
+        rpm -q --qf '%{NAME}\n' --whatprovides "$_need" "${_need%)}" 2>/dev/null | grep -v ' '
+    done
+}
 
 versions_of() { dnf --quiet --assumeyes repoquery --qf '%{version}-%{release}\n' "$1" | grep . | sort -rV; }
 exactly() { echo "$1-$2"; }
 
 all_packages() { rpm -qa --qf '%{NAME} -\n'; }
+present_packages() { rpm -qa --qf '%{NAME}\n' | sort -u; }
+automatic_packages() { :; }
+held_packages() { :; }
 files_of() { rpm -q --qf '[%{FILEFLAGS:fflags} %{FILENAMES}\n]' "$@" | sed -n 's,^ /,/,p' | without_extras; }
 altered_files() { rpm --verify --nodeps --nomtime --noscripts "$@" 2>/dev/null | sed 's,^[^/]*,,' | without_extras; }
 owners() { xargs -rd '\n' rpm -qf --qf '%{NAME}\n' 2>/dev/null | grep -v ' ' | sort -u; }

@@ -64,6 +64,8 @@ change_packages() {
     will_change
     # One that a killed job left holds the driver from before that job.
     [ -d "$undo" ] || remember
+    [ -n "$method" ] || note_driver packages
+    [ -e "$undo/ledger" ] || cp "$ledger/packages" "$undo/ledger" 2>/dev/null || : >"$undo/ledger"
     [ "$manager" = dnf ] || [ -z "$(ls /var/lib/dpkg/updates)" ] || patiently dpkg --force-confold --configure --pending || true
     # In a subshell, so that its `finish` is not the end.
     (
@@ -83,6 +85,9 @@ change_packages() {
     _why=$(why_no_module) || _why=
     step "putting back what was there before"
     roll_back || refuse rollback-failed "$_why"
+    [ ! -s "$undo/ledger" ] || cat "$undo/ledger" >>"$ledger/packages"
+    settle_packages
+    [ -n "$method" ] || rm -f "$ledger/driver"
     rm -rf "$undo"
     [ -z "$_why" ] || refuse module-build-failed "$_why"
     finish "$_word"
@@ -130,6 +135,9 @@ block() {
     rebuild_initramfs 7>&- 8>&- 9>&- || finish failed
     : >/run/tfgpu-blocked
 }
+
+# note_driver HOW: only a driver for a host that had none is ours to remove. One that replaces another's stands in for that.
+note_driver() { open_ledger && echo "$1" | put "$ledger/driver"; }
 
 install_driver() {
     ready
@@ -254,12 +262,15 @@ run_installer() {
     [ -z "$module_flag" ] || set -- "$@" "$module_flag"
     [ -z "$key" ] || set -- "$@" "--module-signing-public-key=$key" "--module-signing-secret-key=$(echo "$key" | sed 's/\.pub$/.key/; s/\.der$/.priv/')"
     step "running the installer of driver $version; building its module takes some minutes"
+    [ -n "$method" ] || note_driver "runfile $version"
     if ! TMPDIR=$scratch sh "$artifact" "$@" 7>&- 8>&- 9>&-; then
         _why=$(why_no_module) || _why=
         restart_services
+        [ -n "$method" ] || [ -e /usr/bin/nvidia-uninstall ] || rm -f "$ledger/driver"
         [ -z "$_why" ] || refuse module-build-failed "$_why"
         finish failed
     fi
+    [ ! -e "$ledger/driver" ] || note_driver "runfile $version"
     rm -f "$artifact"
     restart_services
     block

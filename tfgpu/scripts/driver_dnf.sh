@@ -21,6 +21,7 @@ choose_stream() {
     dnf_options="$dnf_options --allowerasing"
     dnf --quiet --assumeyes module list nvidia-driver 2>/dev/null | grep -q "^nvidia-driver  *$stream " || return 0
     will_change
+    note_path "$stream_file"
     cp "$stream_file" "$here/stream" 2>/dev/null || : >"$here/stream"
     patiently dnf --assumeyes module reset nvidia-driver
     patiently dnf --assumeyes module enable "nvidia-driver:$stream"

@@ -18,6 +18,7 @@ put() {
     mkdir -p "${1%/*}"
     cat >"${1%/*}/.tfgpu-new"
     [ ! -e "$1" ] || chmod --reference="$1" "${1%/*}/.tfgpu-new"
+    [ -z "$purpose" ] || [ ! -d "$(edit_of "$1")" ] || cp "${1%/*}/.tfgpu-new" "$(edit_of "$1")/after"
     mv -fT "${1%/*}/.tfgpu-new" "$1"
 }
 
@@ -29,6 +30,7 @@ put_link() {
 
 # keep_copy FILE: before we edit one that is not ours.
 keep_copy() {
+    note_edit "$1"
     mkdir -p "$records/copies"
     [ -e "$records/copies/${1##*/}.$job" ] || cp -p "$1" "$records/copies/${1##*/}.$job"
 }

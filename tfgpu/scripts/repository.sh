@@ -1,6 +1,8 @@
 # shellcheck shell=sh
 # Leaves one entry for NVIDIA's network repository. `disable` lists those to take out: an address, a tab, a key.
 will_change
+# A repository that the host had stays its own, and stays mended.
+purpose=
 if [ "$manager" = dnf ]; then
     # Under a name of our own, so that one which the administrator has disabled stays as it is.
     [ ! -s "$here/definition" ] || put "/etc/yum.repos.d/tfgpu-cuda-$repository.repo" <"$here/definition"
@@ -20,7 +22,8 @@ while IFS='	' read -r address key; do
 done <"$here/disable"
 if [ -n "$artifact" ]; then
     step "installing $package"
-    patiently dpkg --force-confmiss --force-confnew --force-confask --install "$artifact" || finish failed
+    [ -s "$here/disable" ] || purpose=repository
+    install_file "$artifact" --force-confmiss --force-confnew --force-confask
     rm -f "$artifact"
 fi
 finish ok

@@ -18,11 +18,20 @@ target=$prefix
 # What a killed job left.
 [ ! -s "$state/unpacking" ] || rm -rf "$(cat "$state/unpacking")"
 rm -rf "$staging"
+# Files that were in its folder stay their owner's, and with an nvcc among them the whole toolkit does.
+if [ -d "$prefix" ] && [ ! -e "$records/$part.json" ]; then
+    will_change
+    open_ledger
+    find "$prefix/" ! -type d -printf "$prefix/%P\n" >>"$ledger/theirs"
+fi
 begin_record
 mkdir -p "$target"
 work=$(mktemp -d "$scratch/tfgpu.XXXXXX")
 echo "$work" >"$state/unpacking"
 save_link
+# The installer also writes entries for the loader, the menu and pkg-config.
+entries() { find /etc/ld.so.conf.d /usr/share/applications /usr/lib/pkgconfig /usr/lib64/pkgconfig -maxdepth 1 -type f 2>/dev/null | sort; }
+entries >"$here/entries"
 
 step "running the CUDA $version installer, toolkit only"
 cd "$work" || exit
@@ -37,6 +46,9 @@ fi
 env -u DISPLAY -u SUDO_USER LANG=C "TMPDIR=$work" "PERL5LIB=$work" \
     sh "$artifact" --silent --toolkit --override "--tmpdir=$work" "$@" 7>&- 8>&- 9>&- && result=ok || result=failed
 cd / && rm -rf "$work" "$state/unpacking"
+if [ "$uid" = 0 ] && ! grep -qsxF "$prefix/bin/nvcc" "$ledger/theirs"; then
+    entries | comm -13 "$here/entries" - | xargs -rd '\n' grep -lF "$target" | while IFS= read -r file; do note_made "$file"; done
+fi
 
 found=$("$target/bin/nvcc" -V 2>/dev/null | sed -n 's/.* release \([0-9.]*\),.*/\1/p')
 if [ "$result" != ok ] || [ "$found" != "$version" ]; then

@@ -4,7 +4,7 @@ function install_driver {
     Step "installing $what"
     Confirm-Change
     Remove-Receipts
-    $status = Invoke-Nvidia 'Display.Driver'
+    $status = Invoke-Noted 'driver' $is_first 'Display.Driver'
     if ($status -eq 1) { Write-Text "$state\driver.reboot" "format 1`nboot $boot`n" }
     Complete-Installer $status 0, 1
 }

@@ -40,6 +40,33 @@ function Invoke-Nvidia([string[]]$wanted) {
     Use-Installer { param($program) Invoke-Logged $program (@('-s', '-n') + $wanted + @("-log:$here\installer", '-loglevel:6')) }
 }
 
+# What NVIDIA's installers have registered: by name, the command that removes it.
+function Get-NvidiaPackages {
+    $path, $found = 'SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall', @{}
+    $key = Open-Key LocalMachine $path
+    if (-not $key) { return $found }
+    foreach ($entry in $key.GetSubKeyNames()) {
+        $command = [string](Get-Value LocalMachine "$path\$entry" 'UninstallString')
+        if ($command -match 'NVI2\.DLL"?,UninstallPackage (\S+)$') { $found[$Matches[1]] = $command }
+    }
+    $found
+}
+
+# As Invoke-Nvidia. If the host had no such part, installed\LABEL.added lists the packages that are ours to remove.
+function Invoke-Noted([string]$label, [bool]$isFirst, [string[]]$wanted) {
+    $file = "$root\installed\$label.added"
+    if ($isFirst -and -not [IO.File]::Exists($file)) { Write-Text $file "format 1`n" }
+    $had = Get-NvidiaPackages
+    $note = {
+        param($packages)
+        if (-not [IO.File]::Exists($file)) { return }
+        [IO.File]::AppendAllText($file, -join @($packages | Where-Object { -not $had.ContainsKey($_) } | ForEach-Object { "package $_`n" }), $utf8)
+    }
+    & $note $wanted
+    Invoke-Nvidia $wanted
+    & $note @((Get-NvidiaPackages).Keys)
+}
+
 function Complete-Installer([int]$status, [int[]]$good) {
     if ($good -notcontains $status) { Finish 'installer-failed' $status }
     try { [IO.File]::Delete($artifact); [IO.File]::Delete("$artifact.exe") } catch { $null = $_ }

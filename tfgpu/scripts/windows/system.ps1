@@ -50,7 +50,7 @@ function install_toolkit {
     Write-Log (Read-Text $saved)
     $before = ConvertFrom-Json (Read-Text $saved)
     Write-Record $false
-    try { $status = Invoke-Nvidia $components } finally {
+    try { $status = Invoke-Noted $part (-not [IO.Directory]::Exists("$folder\bin")) $components } finally {
         # The installer takes CUDA_PATH and the front of PATH. Whether that is wanted is for set_variables to say.
         if ($before.CUDA_PATH) { $key.SetValue('CUDA_PATH', $before.CUDA_PATH[0], $before.CUDA_PATH[1]) } else { $key.DeleteValue('CUDA_PATH', $false) }
         if ($before.Path) {
@@ -124,6 +124,11 @@ function set_variables {
     Confirm-Change
     # Until the edit is made, what we take out is still ours too.
     $ours = New-Key $hive 'SOFTWARE\tfgpu\Profile1'
+    $was, $becomes, $wasKind = $edits['CUDA_PATH']
+    $claimed = @($ours.GetValueNames() | ForEach-Object { $ours.GetValue($_) })
+    if ($was -and $becomes -and $was -cne $becomes -and $claimed -notcontains "CUDA_PATH=$was") {
+        (New-Key $hive 'SOFTWARE\tfgpu\Replaced1').SetValue('CUDA_PATH', $was, $wasKind)
+    }
     $ours.SetValue($owner, [string[]]@(@($ours.GetValue($owner)) + $claims | Where-Object { $_ }), 'MultiString')
     foreach ($variable in $edits.Keys) {
         $old, $new, $kind = $edits[$variable]

@@ -1,0 +1,5 @@
+"""pyinfra inventory.py deploys/remove.py"""
+
+from tfgpu.deploys import remove
+
+remove()

@@ -1,0 +1,18 @@
+# Get-Users FOLDERS: each process that runs or has loaded something in one of them, with that folder.
+function Get-Users([string[]]$folders) {
+    foreach ($process in [Diagnostics.Process]::GetProcesses()) {
+        try { $loaded = @($process.get_Modules() | ForEach-Object { $_.FileName }) } catch { continue }  # another account's, or it has ended
+        foreach ($folder in $folders) {
+            if (@($loaded | Where-Object { $_.StartsWith("$folder\", 'OrdinalIgnoreCase') })) {
+                @{ process = "$($process.ProcessName) (pid $($process.Id))"; folder = $folder }
+            }
+        }
+    }
+}
+
+function Get-Entries([string]$folder, [string]$pattern = '*') {
+    if ([IO.Directory]::Exists($folder)) { try { [IO.Directory]::GetFileSystemEntries($folder, $pattern) } catch { $null = $_ } }
+}
+
+# All in the hosts' folders but their logs of changes.
+function Get-State { Get-Entries "$root\hosts" | ForEach-Object { Get-Entries $_ } | Where-Object { $_ -notlike '*\changes.log' } }
