@@ -16,7 +16,7 @@ from tests.lab import ENV
 from tests.nvidia import containers
 from tests.nvidia.downloads import supplied
 from tests.nvidia.drivers import RUNNING
-from tests.nvidia.packages import deb
+from tests.nvidia.packages import deb, rpm
 from tests.workstation import GTX_1080, RTX_4090, RTX_5090, Workstation
 
 ALTERNATIVES = "for name in gcc g++ cc c++ cuda; do update-alternatives --query $name 2>&1 || true; done"
@@ -30,6 +30,7 @@ def remove(controller, host, *flags, **settings):
 
 def removes_all(controller, host, fresh, but=(), **settings):
     """As the dry run says, and once."""
+    host.sh("apt-cache gencaches")  # else any question to apt would
     files = host.files()
     planned = remove(controller, host, "--dry", **settings).expect("drift")
     assert host.files() == files
@@ -286,7 +287,7 @@ rm -r /usr/src/nvidia-* /usr/bin/nvidia-* /usr/lib/x86_64-linux-gnu/libcuda.so* 
 
 
 @pytest.mark.full
-def test_dnf(new_host, controller, nvidia, server):
+def test_dnf(new_host, controller, nvidia, server, tmp_path):
     host = new_host()
     address = server.url(nvidia.rpm_repository())
     host.become_rocky()
@@ -296,7 +297,12 @@ def test_dnf(new_host, controller, nvidia, server):
     host.sh("dnf -qy install libcudnn8-devel-8.9.7.29")
     fresh = Fresh(host)
     controller.apply(host, "cuda.toolkit(version='12.5', source='repo')")
-    removes_all(controller, host, fresh)
+    rpm(tmp_path, "lab-tool", "1", "1", requires=["cuda-compiler-12-5"])
+    host.write("/run/added.rpm", next(tmp_path.rglob("lab-tool*.rpm")).read_bytes())
+    host.sh("rpm --install /run/added.rpm")
+    assert "(cuda-compiler-12-5)" in said(remove(controller, host).expect("changed"))
+    host.sh("rpm --erase lab-tool cuda-compiler-12-5")
+    assert fresh.differences() == []
 
 
 @pytest.mark.full
