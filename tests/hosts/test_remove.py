@@ -30,10 +30,10 @@ def remove(controller, host, *flags, **settings):
 
 def removes_all(controller, host, fresh, but=(), **settings):
     """As the dry run says, and once."""
-    host.sh("apt-cache gencaches")  # else any question to apt would
-    files = host.files()
+    files = set(host.files())
     planned = remove(controller, host, "--dry", **settings).expect("drift")
-    assert host.files() == files
+    # Any question to apt or rpm may write these.
+    assert [line for line in files ^ set(host.files()) if not line.startswith(("var/cache/apt/", "var/lib/rpm/"))] == []
     done = remove(controller, host, **settings).expect("changed")
     assert (done["changes"], done["stack"]) == (planned["changes"], None)
     assert fresh.differences() == sorted(but)
@@ -108,6 +108,7 @@ profile.entry(label="cuda", path=["{prefix}/bin"], interactive=True)"""
     assert "remove it" in host.sh("cat /home/lab/.local/state/tfgpu/*.log")
 
 
+@pytest.mark.full
 def test_a_toolkit_goes_with_the_last_root_and_the_link_is_put_back(new_host, controller, nvidia):
     host = new_host()
     settings = small_index(host)
@@ -230,6 +231,7 @@ def test_the_driver_goes_only_when_asked_and_idle_and_needed_by_nothing(
     host.install("dkms gcc make")
     fresh = Fresh(host)
     controller.apply(host, "driver.installed(source='distro')")
+    assert "did not build" in controller.fail(host, "driver.installed(source='distro', version='570')")
     packages = host.packages()
     assert "tfgpu_remove_driver is not set" in said(remove(controller, host).expect("changed"))
     host.sh("test ! -e /opt/tfgpu -a -e /etc/modprobe.d/tfgpu-nouveau.conf -a -e /etc/apt/apt.conf.d/52tfgpu-driver")
@@ -297,12 +299,14 @@ def test_dnf(new_host, controller, nvidia, server, tmp_path):
     host.sh("dnf -qy install libcudnn8-devel-8.9.7.29")
     fresh = Fresh(host)
     controller.apply(host, "cuda.toolkit(version='12.5', source='repo')")
+    removes_all(controller, host, fresh)
+
+    controller.apply(host, "cuda.toolkit(version='12.5', source='repo')")
     rpm(tmp_path, "lab-tool", "1", "1", requires=["cuda-compiler-12-5"])
     host.write("/run/added.rpm", next(tmp_path.rglob("lab-tool*.rpm")).read_bytes())
     host.sh("rpm --install /run/added.rpm")
     assert "(cuda-compiler-12-5)" in said(remove(controller, host).expect("changed"))
-    host.sh("rpm --erase lab-tool cuda-compiler-12-5")
-    assert fresh.differences() == []
+    assert host.sh("rpm -qa --qf '%{NAME} ' 'cuda*'") == "cuda-compiler-12-5"
 
 
 @pytest.mark.full

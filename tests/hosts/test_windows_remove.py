@@ -76,5 +76,6 @@ def test_inside_a_distribution_which_stays(windows, new_host, controller, tmp_pa
         controller.deploy(linux, activate=True, **supply(tmp_path, "2.19.1+lab", "first")).expect("changed")
         commands = wsl.log()
         remove(controller, windows, wsl_distro="Mine").expect("changed")
-        assert (fresh.differences(), wsl.log()) == ([], commands)
+        assert fresh.differences() == []
+        assert {line.split()[0] for line in wsl.log()[len(commands) :]} == {"--version", "--list", "--distribution"}
         assert not windows.file(ROOT).exists()

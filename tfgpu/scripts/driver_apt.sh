@@ -59,6 +59,7 @@ patches_of() { apt-cache madison "$1" | awk -v method="$method" '$NF != "Sources
 remember() {
     rm -rf "$undo.new" && mkdir -p "$undo.new"
     awk '$1 == "Inst" && $3 !~ /^\[/ { print $2 }' "$here/rehearsal" >"$undo.new/added"
+    apt-mark showauto >"$undo.new/automatic"
     _replaced=$(awk '($1 == "Inst" && $3 ~ /^\[/ || $1 == "Remv") && $2 ~ /nvidia|cuda|libnv|libxnv/ { print $2 }' "$here/rehearsal")
     [ -z "$_replaced" ] || step "keeping a copy of the present driver"
     for _package in $_replaced; do
@@ -75,6 +76,7 @@ roll_back() {
     [ ! -s "$undo/added" ] || patiently dpkg --force-depends --purge $(cat "$undo/added") || true
     set -- "$undo"/*.deb
     [ ! -e "$1" ] || patiently dpkg --force-confdef --force-confold --auto-deconfigure --install "$@" || true
+    xargs -r apt-mark auto <"$undo/automatic" >/dev/null 2>&1 || true
     patiently dpkg --force-confdef --force-confold --configure --pending && apt-get -qq -o Debug::NoLocking=1 check
 }
 

@@ -136,6 +136,9 @@ remove_parts() {
                 [ ! -d "$_folder" ] || echo "$_folder" >>"$here/out.folders"
                 ;;
             esac
+        elif [ -d "$_folder" ] && [ -z "$(find "$_folder" ! -type d -print -quit)" ]; then
+            # Not every package owns its folders.
+            case $part in cuda-*) find "$_folder" -depth -type d -empty -delete ;; esac
         fi
         rm -f "$records/$part.paths"
         drop_record
@@ -213,7 +216,7 @@ remove_parts
 if [ -e "$ledger/${blocked##*/}" ] || [ "$driver" = yes ]; then
     step "rebuilding the initramfs"
     rebuild_initramfs 7>&- 8>&- 9>&- || finish failed
-    rm -f /run/tfgpu-blocked
+    rm -f /run/tfgpu-blocked "$ledger/${blocked##*/}"
 fi
 lines "$files" | xargs -rd '\n' rm -rf
 [ -z "$purposes" ] || refresh_loader

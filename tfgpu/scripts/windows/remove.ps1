@@ -29,6 +29,7 @@ function Remove-Claims([string]$scope) {
 }
 
 # Runs NVIDIA's own uninstaller for each package of installed\LABEL.added. It ends with 1 if it wants a reboot.
+# The flags are those of NVIDIA's driver installation guide, as others quote it.
 function Remove-Packages([string]$label) {
     $key = New-Key LocalMachine $environmentKeys.machine[1]
     $before = @{}
