@@ -20,11 +20,16 @@ remove_environments() {
     [ -z "$links" ] || rmdir "$root/envs" 2>/dev/null || true
 }
 
+image_id() { "$_docker" image inspect --format '{{.Id}}' "$1" 2>/dev/null; }
+
 # Docker itself refuses one that a container was made from.
 remove_images() {
     _docker=$(command -v docker) && ! unsafe "$_docker" >/dev/null || return 0
+    _ids=$(for _image in $images; do case $_image in *@*) image_id "$_image" || true ;; esac done)
     for _image in $images; do
-        "$_docker" image rm "$_image" || ! "$_docker" image inspect "$_image" >/dev/null 2>&1 || echo "$_image" >>"$here/out.images"
+        # A tag may have been pulled again since, and lead to someone else's image.
+        { _id=$(image_id "$_image") && echo "$_ids" | grep -qxF "$_id"; } || continue
+        "$_docker" image rm "$_image" || echo "$_image" >>"$here/out.images"
     done
 }
 
