@@ -155,6 +155,9 @@ class Handler(BaseHTTPRequestHandler):
                 self.pull(query["fromImage"], query["tag"])
             case ["images", *_, name, "json"] if (STATE / "pulled" / (name.partition("@")[2] or "none")).exists():
                 self.answer({"Id": name.partition("@")[2]})
+            case ["images", *_, name] if self.command == "DELETE" and "@" in name:
+                (STATE / "pulled" / name.partition("@")[2]).unlink()
+                self.answer([{"Untagged": name}])
             case ["containers", "json"]:
                 self.answer([{"Id": "c" * 64, "Names": ["/job"]}] * info()["ContainersRunning"])
             case ["containers", "create"]:
@@ -173,7 +176,7 @@ class Handler(BaseHTTPRequestHandler):
             case _:
                 self.answer({"message": "No such image, container or call"}, status=404)
 
-    do_GET = do_POST = do_HEAD = serve
+    do_GET = do_POST = do_DELETE = do_HEAD = serve
 
 
 if __name__ == "__main__":

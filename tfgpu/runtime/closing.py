@@ -27,7 +27,7 @@ def _final(host: Host, connected: bool, session: Session | None) -> HostReport:
         entry.status = session.waiting[0].status
     elif pyinfra_internals.has_failed(host):
         entry.stop(Failure("step-failed", "An operation that is not tfgpu's failed.", "See pyinfra's output above."))
-    elif session is None or entry.stack is None or (executed and not session.finished):
+    elif session is None or not (entry.stack or entry.summary) or (executed and not session.finished):
         entry.stop(shell.interrupted())
     elif executed:
         entry.status = "changed" if entry.changes or session.acted else "ok"

@@ -46,8 +46,14 @@ locate() {
 # All that we keep in a root, apart from envs/. A root is ours only if it has the mark, or none of these.
 kept='artifacts bazel builds containers cuda cudnn gcc generations hosts installed lock python revision tools'
 
-# Makes the root and marks it. Everything that writes there calls this first.
-claim() { [ -e "$root/.tfgpu" ] || (umask 022 && mkdir -p "$root" && echo 'format 1' >"$root/.tfgpu"); }
+# Makes the root and marks it, with the folder that was there before. Everything that writes there calls this first.
+# Root's other roots are listed, because they share what is on the system.
+claim() (
+    umask 022
+    [ -e "$root/.tfgpu" ] || { _below=$(nearest "$root") && mkdir -p "$root" && printf 'format 1\nbelow %s\n' "$_below" >"$root/.tfgpu"; } || exit
+    [ "$uid" != 0 ] || [ "$root" = /opt/tfgpu ] || [ -L "$(listing)" ] || { mkdir -p "$records/roots" && ln -sfn "$root" "$(listing)"; }
+)
+listing() { echo "$records/roots/$(echo "$root" | tr / %)"; }
 
 # Adds the lines on stdin to this host's log of changes. It lies outside the root, so that it outlasts a removal.
 journal() (

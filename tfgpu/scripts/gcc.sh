@@ -26,6 +26,7 @@ listed() { update-alternatives --list "$1" 2>/dev/null | grep -qxF "$2"; }
 # enrol GCC CXX: as one group, unless the administrator keeps g++ in a group of its own.
 # A member that is there keeps its priority and its other slaves.
 enrol() {
+    note_compiler "$1" "$2"
     if update-alternatives --query g++ >/dev/null 2>&1; then
         listed gcc "$1" || update-alternatives --install /usr/bin/gcc gcc "$1" 40
         [ ! -e "$2" ] || listed g++ "$2" || update-alternatives --install /usr/bin/g++ g++ "$2" 40
@@ -86,6 +87,7 @@ steer_dkms() {
 
 steer_nvcc() {
     will_change
+    for each in bin bin/gcc bin/g++; do note_path "$toolkit/nvvm/$each"; done
     mkdir -p "$toolkit/nvvm/bin"
     put_link "$gcc" "$toolkit/nvvm/bin/gcc"
     put_link "$cxx" "$toolkit/nvvm/bin/g++"
