@@ -6,12 +6,11 @@ import re
 from dataclasses import replace
 
 from tfgpu import catalog, planner, report, scripts, survey
-from tfgpu.artifacts import Artifact
 from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import SYSTEM_ROOT, Place, python_of
 from tfgpu.observation import Conda, Generation, Observation
 from tfgpu.operations._verification import explain
-from tfgpu.planner import Stack, driver_faults, engine, hardware, system_cuda, verification, wsl
+from tfgpu.planner import Stack, as_built, driver_faults, engine, hardware, system_cuda, verification, wsl
 from tfgpu.planner import docker as containers
 from tfgpu.planner.diagnosis import Diagnosis
 from tfgpu.planner.driver import Driver
@@ -35,23 +34,11 @@ def _in_login(session: Session, seen: Observation, python: str, program: str, ar
 
 def _drift(seen: Observation, settings: Settings, generation: Generation) -> list[Finding]:
     """Damage to our own environment: what the deploy would do, had it been asked for just what is there."""
-    as_built = Settings(packages=generation.requested, require_gpu=settings.require_gpu)
-    if generation.libraries:
-        in_prefix = generation.libraries["cuda"] in ("lib", "Library\\bin")
-        as_built = replace(as_built, cuda_source="conda" if in_prefix else "existing")
-    if verification.has_directml(seen):
-        as_built = replace(as_built, method="directml")
-    if generation.conda:
-        source = as_built.cuda_source.replace("auto", "wheels")
-        as_built = replace(as_built, method="conda", conda_channel=generation.conda.channel, cuda_source=source)
-    if generation.wheel and seen.environment.release:
-        # It is judged as if it had been supplied.
-        wheel = Artifact("tensorflow", src=generation.wheel.filename, sha256=generation.wheel.key)
-        as_built = replace(as_built, tensorflow=seen.environment.release, artifacts={"tensorflow": wheel})
     # Who may repair it, and with what room, is not the question here.
     able = replace(seen, disk=None, environment=replace(seen.environment, unsafe=None), conda=Conda())
     try:
-        plan = planner.plan(able, as_built, Driver(seen.smi.driver))
+        built = as_built.settings(as_built.of_generation(seen, generation))
+        plan = planner.plan(able, replace(built, require_gpu=settings.require_gpu), Driver(seen.smi.driver))
     except Refusal:
         return []
     found = [*(plan.system_cuda.findings if plan.system_cuda else ())]

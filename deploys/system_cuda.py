@@ -44,8 +44,8 @@ def install(settings: Settings, stack: SystemCuda) -> None:
 
 
 def finish(settings: Settings, stack: SystemCuda) -> None:
-    """The previous environment needs its cuDNN until the new one is in use."""
-    if stack.cudnn.stale:
+    """A cuDNN stays for as long as a generation loads it, so this comes after the pruning."""
+    if stack.cudnn.stale or stack.cudnn.spared:
         _cudnn("Old cuDNN", settings, stack, exclusive=True)
     cuda.verified(
         name="CUDA verification",

@@ -1,2 +1,80 @@
+"""The rollback: switch to the previous environment and hold it. The deploy's own phases then see to the rest."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+
+from tfgpu import console, report
+from tfgpu.deploys import phases, provision
+from tfgpu.findings import Failure, Refusal
+from tfgpu.observation import Observation
+from tfgpu.operations import _history
+from tfgpu.planner import rollback, upkeep
+from tfgpu.planner.rollback import Rollback
+from tfgpu.runtime import closing, jobs, locks, pyinfra_internals
+from tfgpu.runtime.session import Session, current
+from tfgpu.settings import Settings
+
+
+def _look_at(session: Session, settings: Settings, path: str) -> Observation:
+    """The host, with the generation at `path` in place of the current one."""
+    place = replace(settings.place, link=path)
+    there = session.look(place, settings)
+    generation = there.environment.generation
+    under = generation.interpreter if session.windows and generation and not generation.conda else None
+    if under and all(python.real_path != under for python in there.pythons):  # tfgpu_python named it at the time
+        return session.observe(place, settings.user, under)
+    return there
+
+
+def _plan(session: Session, settings: Settings) -> Rollback:
+    seen = there = session.look(settings.place, settings)
+    if seen.environment.history.image:
+        session.want("docker")
+        seen = there = session.look(settings.place, settings)
+    route, generation = rollback.route(seen, settings), seen.environment.generation
+    if isinstance(route.target, int) and generation and generation.number != route.target:
+        there = _look_at(session, settings, upkeep.folder(seen, settings.environment, route.target))
+    return rollback.plan(seen, there, settings, route, report.now())
+
+
+def _switch(planned: Rollback, session: Session, settings: Settings) -> Callable[[], None] | str:
+    def converge() -> None:
+        try:
+            _history.switch(session, planned)
+        except jobs.Stale:
+            if not _plan(session, settings).is_done:  # else it was another rollback
+                message = "Another run changed the host while this rollback waited, so nothing was switched."
+                raise Failure("host-busy", message, "See what it has now with --dry, and run again.") from None
+
+    return "it is held there already" if planned.is_done else converge
+
+
 def run() -> None:
-    raise NotImplementedError
+    session = current()
+    closing.watch(session.host.state)
+    try:
+        settings = Settings.from_host_data(session.host.data.dict()).each()[0]
+        if settings.report:
+            report.check_destination(settings.report)
+        if not settings.hold:
+            message = "tfgpu_hold is false, so the next deploy would undo the rollback."
+            raise Refusal("bad-setting", message, "Take it out of the inventory; it is for one deploy.")
+        session.report.name = settings.environment
+        provision.enter(session, settings)
+        settings = locks.apply(session, settings)  # as the deploy will, which looks for a change of what is wanted
+        planned = _plan(session, settings)
+    except Exception as error:  # raised from here, it would stop every host
+        session.stop(error)
+        pyinfra_internals.drop_host(session.host)
+        return
+    session.report.take_all([planned.after])
+    for change in session.report.changes:
+        session.say(console.describe(change))
+    phases.phase(name="Rollback", converge=functools.partial(_switch, planned), settings=settings)
+    if session.windows:
+        from tfgpu.deploys import windows
+
+        windows.declare([planned.after])
+    else:
+        phases.declare([planned.after])

@@ -74,6 +74,13 @@ def _toolkit_fault(answer: Answer) -> str | None:
     return f"{cli.subject} does not start: {_complaint(cli)}" if cli and not cli.ok else None
 
 
+def _is_pulled(answer: Answer, image: Image | None) -> bool:
+    asked = answer.first("image", image.reference) if image else None
+    if asked and asked.status in ("124", "137"):
+        raise ValueError("docker image inspect hangs")
+    return bool(asked and asked.ok)
+
+
 def _launcher(answer: Answer) -> Launcher:
     file = answer.first("launcher")
     text = file.text if file and file.ok else None
@@ -81,19 +88,20 @@ def _launcher(answer: Answer) -> Launcher:
     records = [answer.json("record") or {}, _object((text or "").replace("\n# image ", "\n"))]
     recorded, in_launcher = (Image.read(record) if record.get("format") == FORMAT else None for record in records)
     image = recorded or in_launcher
-    asked = answer.first("image", image.reference) if image else None
-    if asked and asked.status in ("124", "137"):
-        raise ValueError("docker image inspect hangs")
+    before = answer.json("previous") or {}
+    previous = Image.read(before) if before.get("format") == FORMAT else None
     formats = [record["format"] for record in records if isinstance(record.get("format"), int)]
     return Launcher(
         image,
         recorded,
-        pulled=bool(asked and asked.ok),
+        pulled=_is_pulled(answer, image),
         text=text,
         usable=answer.first("unusable") is None,
         receipt=answer.json("receipt"),
         unsafe=answer.subject("unsafe"),
         newer_format=next((number for number in formats if number > FORMAT), None),
+        previous=previous,
+        previous_pulled=_is_pulled(answer, previous),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from tfgpu import observation, scripts
+from tfgpu.facts import history
 from tfgpu.facts.probe import Answer, PlaceProbe, source
 from tfgpu.layout import FORMAT
 from tfgpu.observation import CondaPrefix, Damage, Generation, OwnWheel, Package
@@ -155,9 +156,8 @@ class Environment(PlaceProbe[observation.Environment]):
     seconds = 300  # a cold NFS mount, or a large library to hash
 
     def body(self, variables: Mapping[str, str]) -> str:
-        return scripts.assignments(
-            {"scanner": source("scan.awk"), "conda_scanner": source("conda_scan.awk")}
-        ) + super().body(variables)
+        scanners = scripts.assignments({"scanner": source("scan.awk"), "conda_scanner": source("conda_scan.awk")})
+        return scanners + scripts.read("in_use.sh") + source("history.sh") + super().body(variables)
 
     def parse(self, answer: Answer) -> observation.Environment:
         scan: defaultdict[str, list[list[str]]] = defaultdict(list)
@@ -180,4 +180,5 @@ class Environment(PlaceProbe[observation.Environment]):
             taken=answer.subject("taken"),
             release=answer.text("release") or None,
             closed=answer.subject("closed"),
+            history=history.read(answer),
         )

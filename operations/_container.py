@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tfgpu import planner, scripts
@@ -120,14 +121,29 @@ class Converger:
         run.variables["check"] = json.dumps({**json.loads(run.variables["check"]), "ours": False})  # it has no hook
         return run
 
-    def _switch(self, seen: Observation, plan: Plan, container: Container) -> None:
-        session = self.session
+    def _write(
+        self, seen: Observation, plan: Plan, container: Container, replaces: bool, records: Mapping[str, str]
+    ) -> tuple[_verification.Run, jobs.Result]:
         run = self._run(seen, plan, container, self.settings.verify if self.can_verify(container) else "off")
-        replaces = engine.check(seen).launcher.image not in (None, container.image)
-        files = {"launcher": container.launcher, "record": container.image.record() + "\n", **run.files}
-        script = scripts.join("verify.sh", "switch_launcher.sh")
-        result = jobs.run(session, self.place, seen, script, {**run.variables, "replaces": replaces}, files)
-        session.forget()
+        files = {"launcher": container.launcher, "record": container.image.record() + "\n", **records, **run.files}
+        script = scripts.join("history.sh", "verify.sh", "switch_launcher.sh")
+        result = jobs.run(self.session, self.place, seen, script, {**run.variables, "replaces": replaces}, files)
+        self.session.forget()
+        return run, result
+
+    def roll_back(self, seen: Observation, plan: Plan, records: Mapping[str, str], outcome: str) -> None:
+        """`seen` and `plan` are of the host after the switch. `outcome` says where a failed check leaves it."""
+        assert plan.container
+        containers.check_runnable(seen)
+        run, result = self._write(seen, plan, plan.container, True, records)
+        self._conclude(run, plan.container, result, outcome)
+        self.session.acted = True
+
+    def _switch(self, seen: Observation, plan: Plan, container: Container) -> None:
+        session, old = self.session, engine.check(seen).launcher.image
+        replaces = old not in (None, container.image)
+        records = {"previous": old.record() + "\n"} if old and replaces else {}
+        run, result = self._write(seen, plan, container, replaces, records)
         session.acted = True
         if told := session.report.stack:
             stack = plan.stack

@@ -72,6 +72,8 @@ class Launcher(Record):
     receipt: Mapping[str, Any] | None = None
     unsafe: str | None = None  # for root: a folder of it that an ordinary user can write
     newer_format: int | None = None
+    previous: Image | None = None  # the one that it ran before
+    previous_pulled: bool = False
 
 
 @dataclass(frozen=True)

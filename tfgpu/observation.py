@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from tfgpu.docker_records import Docker
 from tfgpu.driver_records import Boot, Devices, DriverInstall, KernelModule, Offers
+from tfgpu.history_records import History
 from tfgpu.kernel_records import Kernels
 from tfgpu.records import Record
 
@@ -238,6 +239,11 @@ class Generation(Record):
     wheel: OwnWheel | None = None
 
     @property
+    def number(self) -> int | None:
+        name = self.path.replace("\\", "/").rpartition("/")[2]
+        return int(name) if name.isdecimal() else None
+
+    @property
     def added(self) -> tuple[Package, ...]:
         """The packages that a user installed."""
         return tuple(p for p in self.packages if p.name not in self.lock) if self.lock else ()
@@ -256,6 +262,7 @@ class Environment(Record):
     revision: str = ""  # changes with every job that writes under the root
     unsafe: str | None = None  # for root: a path that an ordinary user can write
     closed: str | None = None  # for root: a folder above the root that users cannot enter
+    history: History = field(default_factory=History)
 
 
 @dataclass(frozen=True)

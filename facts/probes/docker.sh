@@ -4,6 +4,7 @@ locate
 find_user
 folder=$root/containers/$name
 show record "$folder/image.json"
+show previous "$folder/previous.json"
 show launcher "$folder/bin/python"
 show receipt "$state/+docker-$name.receipt"
 if [ "$uid" = 0 ]; then set -- \( ! -perm 755 -o ! -uid 0 \); else set -- ! -perm -700; fi
@@ -31,7 +32,7 @@ if [ "$uid" = 0 ] && [ "$user" != root ]; then
 fi
 run free '' df -Pm "$(printf %s "$info" | sed -n 's/.*"DockerRootDir": *"\([^"]*\)".*/\1/p')"
 run tags '' within 10 "$docker" image ls --format '{{.Repository}}:{{.Tag}}' "$repository"
-grep -ohsE '[A-Za-z0-9][A-Za-z0-9_./:-]*@sha256:[0-9a-f]{64}' "$folder/image.json" "$folder/bin/python" | sort -u |
+grep -ohsE '[A-Za-z0-9][A-Za-z0-9_./:-]*@sha256:[0-9a-f]{64}' "$folder/image.json" "$folder/previous.json" "$folder/bin/python" | sort -u |
     while read -r image; do run image "$image" within 10 "$docker" image inspect --format '{{.Id}}' "$image"; done
 
 config=/etc/docker/daemon.json

@@ -35,13 +35,19 @@ if [ -L "$link" ]; then
         say link ours
         generation=$generations/${target##*/}
     fi
+elif [ "${link%/*}" = "$generations" ] && [ -d "$link" ]; then
+    # A rollback names the generation that it would return to.
+    generation=$link
 elif [ -e "$link" ]; then
     say link foreign
 else
-    # Without its link, an environment is its newest finished generation.
-    newest=$(find -H "$generations" -mindepth 2 -maxdepth 2 -name tfgpu.json -printf '%P\n' 2>/dev/null | sort -n | tail -n 1)
-    generation=${newest:+$generations/${newest%/*}}
+    # Without its link, an environment is its newest finished generation that no rollback has left.
+    newest=$(for folder in "$generations"/[1-9]*; do
+        [ ! -e "$folder/tfgpu.json" ] || [ -e "$folder/.undone" ] || echo "${folder##*/}"
+    done | sort -n | tail -n 1)
+    generation=${newest:+$generations/$newest}
 fi
+describe_history "$generation"
 [ -n "$generation" ] || exit 0
 
 say generation "$generation"

@@ -1,25 +1,19 @@
 """Our environment on Windows, file by file. Only the interpreter under it is run to look."""
 
-import contextlib
 import hashlib
 import json
 import re
 from typing import Any
 
 from tfgpu import catalog, scripts
+from tfgpu.facts import history
 from tfgpu.facts.tensorflow import checked_record, package_name
 from tfgpu.facts.windows.probe import Probe
+from tfgpu.history_records import History
 from tfgpu.layout import FORMAT
 from tfgpu.observation import CondaPrefix, Damage, Disk, Environment, Generation, OwnWheel, Package
 
 Answer = dict[str, Any]
-
-
-def _object(text: str | None) -> dict[str, Any] | None:
-    with contextlib.suppress(ValueError):
-        if isinstance(value := json.loads(text or ""), dict):
-            return value
-    return None
 
 
 def _damage(row: Answer) -> Damage:
@@ -74,7 +68,7 @@ def _wheel(answer: Answer, wheel: Answer) -> OwnWheel:
 
 
 def _generation(answer: Answer) -> Generation:
-    record, text = checked_record(_object(answer["record"])), answer["lock"] or ""
+    record, text = checked_record(history.json_object(answer["record"])), answer["lock"] or ""
     lock = dict(re.findall(r"^([\w.-]+)==(\S+)", text, re.MULTILINE))
     conda = _conda(answer, record["channel"]) if record.get("channel") else None
     lock_is_sound = record.get("lock") == hashlib.sha256(text.encode()).hexdigest()
@@ -104,6 +98,14 @@ def _is_linked(answer: Answer) -> bool:
     return all(answer["copies"].get(name, [None])[0] == row[0] for name, row in programs.items())
 
 
+def _history(answer: Answer) -> History:
+    generations = (
+        history.kept(row["number"], row["record"], row["lineage"], undone=row["undone"], user=row.get("user"))
+        for row in sorted(answer.get("kept", ()), key=lambda row: row["number"])
+    )
+    return History(tuple(generations), history.hold(answer.get("hold")), leftovers=bool(answer.get("leftovers")))
+
+
 def _parse(answer: Answer) -> dict[str, Any]:
     root = answer["root"]
     environment = Environment(
@@ -114,11 +116,16 @@ def _parse(answer: Answer) -> dict[str, Any]:
         taken=next((f"{root}\\{name}" for name in answer["taken"] if not answer["claimed"]), None),
         release=answer["release"],
         generation=_generation(answer) if answer.get("generation") else None,
-        receipt=_object(answer["receipt"]),
+        receipt=history.json_object(answer["receipt"]),
         revision=answer["revision"] or "",
         unsafe=next(iter(answer["unsafe"]), None),
+        history=_history(answer),
     )
     return {"environment": environment, "disk": Disk(answer["disk"]["path"], answer["disk"]["free"])}
 
 
-PROBES = (Probe("environment", ("environment", "disk"), _parse, lambda: {"scanner": scripts.read("windows/scan.py")}),)
+def _variables() -> dict[str, object]:
+    return {"scanner": scripts.read("windows/scan.py"), "in_use": scripts.read("windows/in_use.ps1")}
+
+
+PROBES = (Probe("environment", ("environment", "disk"), _parse, _variables),)

@@ -86,6 +86,19 @@ print(tensorflow.__version__, child)"""
 
 
 @pytest.mark.full
+def test_a_rollback_computes_and_a_job_keeps_its_version(host, controller):
+    code = 'print("started", flush=True); input(); import tensorflow; print(tensorflow.__version__)'
+    job = subprocess.Popen(host.command(f"{ENV}/bin/python -c '{code}'", "lab"), stdin=-1, stdout=-1, text=True)
+    assert job.stdout.readline() == "started\n"
+    entries = [host.entry(tensorflow="2.20", **CPU)]
+    entry = controller.run(entries, "deploys/rollback.py", "-y").expect("changed")
+    assert (entry["stack"]["tensorflow"], entry["verification"]["level"]) == ("2.19.1", "compute")
+    assert (host.sh(VERSION, user="lab"), job.communicate("\n")[0]) == ("2.19.1", "2.20.0\n")
+    held = controller.deploy(host, tensorflow="2.20", **CPU).expect("ok")
+    assert held["stack"] == entry["stack"] and held["verification"]["reused"]
+
+
+@pytest.mark.full
 def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, controller, tmp_path_factory):
     entries = [host.entry(tensorflow="2.21", verify="off", **CPU)]
     run = controller.start(entries, "deploys/tf_gpu.py", "-y")
@@ -98,7 +111,7 @@ def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, contro
     for each, run in zip(controllers, runs, strict=True):
         assert "waiting for the run" in each.finish(run).output
         assert run.returncode == 0
-    assert generations(host) == ["1", "2", "3"]
+    assert generations(host) == ["1", "3"]
     assert controller.deploy(host, verify="off", **CPU).expect("ok")["stack"]["tensorflow"] == "2.21.0"
 
 

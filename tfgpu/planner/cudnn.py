@@ -1,7 +1,7 @@
 """cuDNN for one system toolkit: adopt a copy that fits, or keep our own."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfgpu import artifacts, catalog
 from tfgpu.artifacts import Artifact
@@ -14,6 +14,7 @@ from tfgpu.versions import major, starts_with
 
 SOURCES = ("archive", "local_repo", "repo")
 _SYSTEM_FOLDERS = {"apt": "/usr/lib/x86_64-linux-gnu", "dnf": "/usr/lib64"}
+_FOR_BUILDING = re.compile(r"\.(h|a|so)$|^the package .*-(dev|headers)")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class CudnnPlan:
     install: Change | None = None
     artifact: Artifact | None = None
     packages: tuple[str, ...] = ()
-    stale: tuple[Managed, ...] = ()  # other versions that we installed for this toolkit
+    stale: tuple[Managed, ...] = ()  # other versions that we installed for this toolkit, and that can go
+    spared: tuple[Managed, ...] = ()  # and those that a generation still loads
 
     @property
     def removals(self) -> list[Change]:
@@ -115,20 +117,31 @@ def archive(version: str, cuda: str, supplied: Artifact | None, platform: str = 
     return artifacts.choose("cudnn", f"the cuDNN {version} {noun} for CUDA {cuda}", supplied, row)
 
 
-def plan(
+def _as_loaded(part: Managed) -> tuple[str, str]:
+    return part.folder, str(major(part.version))
+
+
+def _gave_way(seen: Observation, ours: Managed) -> bool:
+    """Two majors share a folder, and only one has the headers. The other still serves a built environment."""
+    beside = [p for p in seen.installed.parts if (p.component, p.folder) == ("cudnn", ours.folder) and not p.damage]
+    return (
+        bool(ours.damage and _FOR_BUILDING.search(ours.damage.path))
+        and _as_loaded(ours) in seen.environment.history.linked_cudnns
+        and any(_as_loaded(part) in set(seen.environment.history.cudnns) - {_as_loaded(ours)} for part in beside)
+        and any(c.path == ours.folder and starts_with(c.version or "0", short(ours.version)) for c in seen.cudnns)
+    )
+
+
+def _wanted(
     seen: Observation, version: str, location: Location, source: str, supplied: Artifact | None, reason: str
 ) -> CudnnPlan:
-    """`source` is where a missing copy comes from; one that we installed is repaired from its own."""
-    require(seen, "cudnns", "installed")
     cuda = location.version
-    mine = managed(seen, cuda)
-    ours = next((part for part in mine if part.version == version), None)
-    stale = tuple(part for part in mine if part is not ours)
+    ours = next((part for part in managed(seen, cuda) if part.version == version), None)
     if ours is None and (found := adoptable(seen, cuda, version)):
-        return CudnnPlan(version, "existing", found.path, stale=stale)
+        return CudnnPlan(version, "existing", found.path)
     name = f"cudnn-{version}-cuda-{cuda}"
-    if ours and ours.damage is None:
-        return CudnnPlan(version, ours.source, ours.folder, name, stale=stale)
+    if ours and (ours.damage is None or _gave_way(seen, ours)):
+        return CudnnPlan(version, ours.source, ours.folder, name)
 
     if ours and ours.damage:
         source = source if ours.damage == UNFINISHED else ours.source
@@ -140,7 +153,7 @@ def plan(
         install = Change("cudnn", others or "none", f"{version} from {source}", reason)
     if source == "archive":
         folder = ours.folder if ours and ours.source == source else _archive_folder(seen, location)
-        return CudnnPlan(version, source, folder, name, install, archive(version, cuda, supplied), stale=stale)
+        return CudnnPlan(version, source, folder, name, install, archive(version, cuda, supplied))
 
     manager = toolkit.stock_for_packages(seen, f"installing cuDNN from {source}").manager
     names = catalog.table("packages")["cudnn"][manager].get(str(major(version)))
@@ -153,7 +166,20 @@ def plan(
     deb = artifacts.choose("cudnn", f"the cuDNN {version} local-repo deb", supplied, {})
     packages = tuple(package.format(x=major(cuda)) for package in names)
     artifact = deb if source == "local_repo" else None
-    return CudnnPlan(version, source, _SYSTEM_FOLDERS[manager], name, install, artifact, packages, stale)
+    return CudnnPlan(version, source, _SYSTEM_FOLDERS[manager], name, install, artifact, packages)
+
+
+def plan(
+    seen: Observation, version: str, location: Location, source: str, supplied: Artifact | None, reason: str
+) -> CudnnPlan:
+    """`source` is where a missing copy comes from; one that we installed is repaired from its own."""
+    require(seen, "cudnns", "installed")
+    planned = _wanted(seen, version, location, source, supplied, reason)
+    others = [part for part in managed(seen, location.version) if part.version != version]
+    # A generation loads its major from its folder, so there a later patch serves it as well.
+    loaded = set(seen.environment.history.cudnns) - {(planned.folder, str(major(version)))}
+    spared = tuple(part for part in others if _as_loaded(part) in loaded)
+    return replace(planned, stale=tuple(part for part in others if part not in spared), spared=spared)
 
 
 def shadows(seen: Observation, planned: CudnnPlan) -> list[Finding]:
@@ -161,7 +187,7 @@ def shadows(seen: Observation, planned: CudnnPlan) -> list[Finding]:
     named = {m.real_folder: f"LD_LIBRARY_PATH in {m.file}:{m.line}" for m in seen.profiles.mentions if m.library_path}
     findings = []
     for copy in seen.cudnns:
-        if not copy.version or copy.path == planned.folder or any(copy.path == old.folder for old in planned.stale):
+        if not copy.version or copy.path in (planned.folder, *(old.folder for old in planned.stale + planned.spared)):
             continue
         if major(copy.version) != major(planned.version) or starts_with(copy.version, short(planned.version)):
             continue

@@ -32,6 +32,11 @@ rm -rf "$UV_CACHE_DIR"
 # A first install stays even so: there is nothing to fall back on, and the fault may lie outside it.
 verify "$generation" || [ "$replaces" = no ] || abandon unverified
 
+previous=$(readlink "$link") || true
+previous=${previous##*/}
+case $previous in '' | 0* | *[!0-9]*) previous=null ;; esac
+printf '{"format": 1, "release": "%s", "previous": %s}\n' "$release" "$previous" >"$generation/lineage.json"
+
 # So that a power cut cannot leave the link on unwritten files, in place of a working environment.
 [ "$replaces" = no ] || sync -f "$generation" 2>/dev/null || sync
 install -m 644 "$here/record" "$generation/tfgpu.json"

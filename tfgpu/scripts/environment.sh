@@ -43,9 +43,11 @@ open_to_all() {
 # Bytecode that is newer than this mark was not written by us.
 mark_compiled() { : >"$generation/.compiled"; }
 
-# Replaces the link in one rename.
+# Replaces the link in one rename. A process that was started through it before the mark runs on the old generation.
 switch() {
+    _old=$(readlink -e "$link") || _old=
     mkdir -p "${link%/*}"
     ln -sfnr "$generation" "${link%/*}/.$name.$host"
     mv -fT "${link%/*}/.$name.$host" "$link"
+    [ -z "$_old" ] || touch "$_old/.left"
 }

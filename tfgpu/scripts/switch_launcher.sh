@@ -10,8 +10,11 @@ install -m 644 "$here/record" "$folder/.new/image.json"
 
 # A first install stays even so: there is nothing to fall back on, and the fault may lie outside it.
 if verify "$folder/.new" || [ "$replaces" = no ]; then
+    step "switching $folder/bin/python"
     sync "$folder/.new/image.json" "$folder/.new/bin/python" 2>/dev/null || sync
     rm -f "$state/+docker-$name.receipt"
+    [ ! -e "$here/hold" ] || put_hold
+    [ ! -e "$here/previous" ] || put_record previous "$folder/previous.json"
     # The record first: the next run writes the launcher from it.
     mv -fT "$folder/.new/image.json" "$folder/image.json"
     mv -fT "$folder/.new/bin/python" "$folder/bin/python"

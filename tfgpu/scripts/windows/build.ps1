@@ -30,6 +30,9 @@ if ($trouble) { Abandon $trouble }
 # A first install stays even so: there is nothing to fall back on, and the fault may lie outside it.
 if (-not (Test-TensorFlow (Get-Python $generation)) -and $replaces) { Abandon 'unverified' }
 
+$previous = 'null'
+if ([string](Read-Text "$link\pyvenv.cfg") -match '^home = .*\\([1-9]\d*)(\\Scripts)?\r\n') { $previous = $Matches[1] }
+Write-Text "$generation\lineage.json" "{`"format`": 1, `"release`": `"$release`", `"previous`": $previous}`n"
 $record['lock'] = Get-Sha256 "$generation\requirements.lock"
 Write-Text "$generation\tfgpu.json" (ConvertTo-Json $record -Depth 5)
 [IO.File]::Delete("$generation\.building")

@@ -38,7 +38,9 @@ function Install-Packages([string]$action) {
 function Switch-Link {
     Write-Text "$link\.tfgpu" "format 1`n"
     New-Folder "$link\Scripts"
-    $programs = @{ 'python.exe' = [Convert]::FromBase64String((Read-Text "$here\launcher")) }
+    # A rollback brings no launcher, and keeps the one that is there.
+    $programs = @{}
+    if ([IO.File]::Exists("$here\launcher")) { $programs['python.exe'] = [Convert]::FromBase64String((Read-Text "$here\launcher")) }
     foreach ($file in [IO.Directory]::GetFiles("$generation\Scripts", '*.exe')) {
         $leaf = [IO.Path]::GetFileName($file)
         if ($leaf -notmatch '^python') { $programs[$leaf] = [IO.File]::ReadAllBytes($file) }
@@ -50,6 +52,7 @@ function Switch-Link {
     Write-Text "$link\pyvenv.cfg" "home = $([IO.Path]::GetDirectoryName((Get-Python $generation)))`r`ninclude-system-site-packages = true`r`n"
     foreach ($file in [IO.Directory]::GetFiles("$link\Scripts")) {
         # One that is running goes with a later switch.
-        if (-not $programs.ContainsKey([IO.Path]::GetFileName($file))) { try { [IO.File]::Delete($file) } catch { $null = $_ } }
+        $leaf = [IO.Path]::GetFileName($file)
+        if ($leaf -ne 'python.exe' -and -not $programs.ContainsKey($leaf)) { try { [IO.File]::Delete($file) } catch { $null = $_ } }
     }
 }

@@ -18,10 +18,30 @@ if ([string](Read-Text "$link\pyvenv.cfg") -match '^home = .*\\(\d+)(\\Scripts)?
     $answer.linked = [IO.Directory]::Exists("$generations\$($Matches[1])") -and $Matches[0].StartsWith("home = $generations\", 'OrdinalIgnoreCase')
     if ($answer.linked) { $generation = "$generations\$($Matches[1])" }
 }
-if (-not $generation -and [IO.Directory]::Exists($generations)) {
-    $generation = [IO.Directory]::GetDirectories($generations) | Where-Object { $_ -match '\\\d+$' -and [IO.File]::Exists("$_\tfgpu.json") } |
+$folders = @()
+if ([IO.Directory]::Exists($generations)) {
+    $folders = @([IO.Directory]::GetDirectories($generations) | Where-Object { $_ -match '\\[1-9]\d{0,8}$' })
+    $answer.leftovers = [IO.Directory]::GetDirectories($generations, '.pruned-*').Length -gt 0
+}
+# A rollback names the generation that it would return to.
+if ($folders -contains $link) { $generation = $link }
+if (-not $generation) {
+    $generation = $folders | Where-Object { [IO.File]::Exists("$_\tfgpu.json") -and -not [IO.File]::Exists("$_\.undone") } |
         Sort-Object { [int][IO.Path]::GetFileName($_) } | Select-Object -Last 1
 }
+. ([ScriptBlock]::Create($in_use))
+$answer.hold = Read-Text "$generations\hold.json"
+$lineage = ''
+if ($generation) { $lineage = [string](Read-Text "$generation\lineage.json") }
+$answer.kept = @(foreach ($folder in $folders) {
+    if ([IO.File]::Exists("$folder\.building")) { continue }
+    $row = @{ number = [int][IO.Path]::GetFileName($folder); undone = [IO.File]::Exists("$folder\.undone") }
+    $row.record = Read-Text "$folder\tfgpu.json"
+    $row.lineage = Read-Text "$folder\lineage.json"
+    $stays = $folder -eq $generation -or $lineage.Contains("`"previous`": $($row.number)}") -or ($row.undone -and $answer.hold)
+    if (-not $stays) { $row.user = Get-User $folder }
+    $row
+})
 if ($generation) {
     $generation = [string]$generation
     $answer.generation = $generation

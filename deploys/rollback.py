@@ -1,0 +1,5 @@
+"""pyinfra inventory.py deploys/rollback.py"""
+
+from tfgpu.deploys import rollback
+
+rollback()

@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# With scripts/in_use.sh before it. On a host with nothing to prune, this starts no program.
+
+# line KEY SUBJECT FILE: a record of one line, if the file is there.
+line() {
+    [ -f "$3" ] || return 0
+    _line=
+    { IFS= read -r _line <"$3"; } 2>/dev/null
+    say "$1" "$2" "$_line"
+}
+
+# describe_history CURRENT: the generations in $generations, and what a rollback and pruning need to know.
+describe_history() {
+    line hold '' "$generations/hold.json"
+    line image '' "$root/containers/$name/image.json"
+    line in-use '' "$state/$name.in-use"
+    [ ! -d "$generations" ] || [ -w "$generations" ] || say read-only ''
+    for folder in "$generations"/.pruned-*; do [ ! -e "$folder" ] || say leftover "$folder"; done
+    lineage=
+    [ -z "$1" ] || { IFS= read -r lineage <"$1/lineage.json"; } 2>/dev/null
+    for folder in "$generations"/[1-9]*; do
+        number=${folder##*/}
+        case $number in *[!0-9]*) continue ;; esac
+        set -- "$1" "$folder"/.building-*
+        if [ ! -d "$folder" ] || [ -L "$folder" ] || [ -e "$2" ]; then continue; fi
+        say kept "$number"
+        line kept-record "$number" "$folder/tfgpu.json"
+        line lineage "$number" "$folder/lineage.json"
+        if [ -e "$folder/.undone" ]; then
+            say undone "$number"
+            [ ! -e "$generations/hold.json" ] || continue
+        fi
+        case $lineage in *"\"previous\": $number}") continue ;; esac
+        [ "$folder" != "$1" ] || continue
+        say user "$number" "$(user_of "$folder")"
+        [ ! -e "$folder/.unused-$host" ] || say awaited "$number" "$(awaited "$folder")"
+    done
+    # Any environment under the root may load a cuDNN from the system.
+    for folder in "$root"/generations/*/[1-9]*; do
+        other=${folder%/*}
+        # shellcheck disable=SC3013 # dash, bash and busybox have it
+        if [ "$folder" -ef "$link" ] || [ "$folder" -ef "$root/envs/${other##*/}" ]; then role=linked; else role=idle; fi
+        line loads "$role" "$folder/tfgpu.json"
+    done
+}

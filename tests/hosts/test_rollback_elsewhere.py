@@ -1,0 +1,71 @@
+"""The rollback of a launcher, and on Windows."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.hosts.test_docker import LAUNCHER, client, new_lab  # noqa: F401
+from tests.hosts.test_rollback import Lab, said
+from tests.lab import ENV
+from tests.windows import PYTHON, ROOT
+
+pytestmark = pytest.mark.full
+
+
+def test_an_image_and_a_change_of_method(new_lab, controller, tmp_path):  # noqa: F811
+    docker = new_lab(gpu=None)
+    host, lab = docker.host, Lab(docker.host, controller, tmp_path)
+    digests = [docker.engine.publish(release) for release in ("2.17.0", "2.18.0")]
+    common = {"method": "docker", "require_gpu": False, "verify": "devices", "activate": True}
+    old, new = ({**common, "tensorflow": release} for release in ("2.17.0", "2.18.0"))
+    wheel = lab.version("2.19.1", activate=True)
+
+    def on_path():
+        return host.sh("bash -lc 'command -v python'", user="lab")
+
+    lab.deploy(wheel).expect("changed")
+    lab.deploy(old).expect("changed")
+    lab.roll_back({**old, "verify": "off"}).expect("changed")
+    assert on_path() == f"{ENV}/bin/python" and "2.19.1" in lab.held({**old, "verify": "off"})
+    lab.deploy({**old, "hold": False}).expect("changed")
+    assert on_path() == LAUNCHER
+
+    lab.deploy(new).expect("changed")
+    host.sh(f"mv /srv/docker/pulled/{digests[0]} /root")
+    assert "is gone" in lab.roll_back(new).error("refused", "previous-unusable")
+    host.sh(f"mv /root/{digests[0]} /srv/docker/pulled")
+    pulls = len(docker.engine.events("pull"))
+    assert lab.roll_back(new).expect("changed")["verification"]["level"] == "devices"
+    lab.roll_back(new).expect("ok")
+    assert "from 2.18.0" in lab.held(new)
+    assert (docker.version(), len(docker.engine.events("pull"))) == ("2.17.0", pulls)
+
+    assert not said(lab.deploy(wheel).expect("changed"), "held")
+    lab.roll_back(wheel).expect("changed")
+    assert (on_path(), docker.version()) == (LAUNCHER, "2.17.0") and lab.held(wheel, commands=2)
+
+
+def test_windows(windows, controller, tmp_path):
+    lab = Lab(windows, controller, tmp_path)
+    old, new = lab.version("2.9.3"), lab.version("2.10.1")
+    for settings in (old, new):
+        lab.deploy(settings).expect("changed")
+    # A job of the new generation, which waits for a file.
+    windows.put(
+        r"C:\job.py",
+        "import os, time\nopen('C:/started', 'w').close()\nwhile not os.path.exists('C:/go'): time.sleep(0.5)\n"
+        "import tensorflow\n",
+    )
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(windows.run, PYTHON, r"C:\job.py")
+        try:
+            windows.wait_for("test -e /home/win/.wine/drive_c/started", 600)
+            assert lab.roll_back(new).expect("changed")["stack"]["tensorflow"] == "2.9.3"
+            assert windows.run(PYTHON, "-c", "import tensorflow") == "2.9.3"
+            assert "from 2.10.1" in lab.held(new)
+            assert "uses it" in said(lab.deploy(old).expect("changed"), "old-generation")
+        finally:
+            windows.put(r"C:\go", "")
+        assert job.result() == "2.10.1"
+    lab.deploy(old).expect("changed")
+    assert sorted(path.name for path in windows.file(rf"{ROOT}\generations\tf").iterdir()) == ["1", "release"]
