@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tfgpu import console, report
 from tfgpu.deploys import phases, provision
-from tfgpu.findings import Failure, Refusal
+from tfgpu.findings import Failure, HostError, Refusal
 from tfgpu.observation import Observation
 from tfgpu.operations import _history
 from tfgpu.planner import rollback, upkeep
@@ -14,6 +14,16 @@ from tfgpu.planner.rollback import Rollback
 from tfgpu.runtime import closing, jobs, locks, pyinfra_internals
 from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
+
+
+def _as_wanted(session: Session, settings: Settings) -> Settings:
+    """As the deploy will have them, which ends the hold when they change."""
+    try:
+        return locks.apply(session, settings)
+    except Refusal as refusal:
+        if refusal.finding.code != "not-locked":
+            raise
+        return settings  # they were set back already, and to lock them needs the network
 
 
 def _look_at(session: Session, settings: Settings, path: str) -> Observation:
@@ -38,14 +48,23 @@ def _plan(session: Session, settings: Settings) -> Rollback:
     return rollback.plan(seen, there, settings, route, report.now())
 
 
+def _take(planned: Rollback, session: Session, settings: Settings) -> None:
+    try:
+        _history.switch(session, planned)
+    except jobs.Stale:
+        if not _plan(session, settings).is_done:  # else it was another rollback
+            message = "Another run changed the host while this rollback waited, so nothing was switched."
+            raise Failure("host-busy", message, "See what it has now with --dry, and run again.") from None
+
+
 def _switch(planned: Rollback, session: Session, settings: Settings) -> Callable[[], None] | str:
     def converge() -> None:
         try:
-            _history.switch(session, planned)
-        except jobs.Stale:
-            if not _plan(session, settings).is_done:  # else it was another rollback
-                message = "Another run changed the host while this rollback waited, so nothing was switched."
-                raise Failure("host-busy", message, "See what it has now with --dry, and run again.") from None
+            _take(planned, session, settings)
+        except HostError:
+            foreseen = (upkeep.HELD, rollback.LEFT)
+            session.report.findings = [each for each in session.report.findings if each.code not in foreseen]
+            raise
 
     return "it is held there already" if planned.is_done else converge
 
@@ -62,7 +81,7 @@ def run() -> None:
             raise Refusal("bad-setting", message, "Take it out of the inventory; it is for one deploy.")
         session.report.name = settings.environment
         provision.enter(session, settings)
-        settings = locks.apply(session, settings)  # as the deploy will, which looks for a change of what is wanted
+        settings = _as_wanted(session, settings)
         planned = _plan(session, settings)
     except Exception as error:  # raised from here, it would stop every host
         session.stop(error)

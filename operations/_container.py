@@ -126,8 +126,9 @@ class Converger:
     ) -> tuple[_verification.Run, jobs.Result]:
         run = self._run(seen, plan, container, self.settings.verify if self.can_verify(container) else "off")
         files = {"launcher": container.launcher, "record": container.image.record() + "\n", **records, **run.files}
-        script = scripts.join("history.sh", "verify.sh", "switch_launcher.sh")
-        result = jobs.run(self.session, self.place, seen, script, {**run.variables, "replaces": replaces}, files)
+        script = scripts.join("engine.sh", "history.sh", "prune_images.sh", "verify.sh", "switch_launcher.sh")
+        variables = {**run.variables, "replaces": replaces, "docker": engine.check(seen).engine.command}
+        result = jobs.run(self.session, self.place, seen, script, variables, files)
         self.session.forget()
         return run, result
 

@@ -1,4 +1,4 @@
-"""The rollback, its hold and pruning, on real hosts. Small wheels stand for TensorFlow; test_upgrades has the real one."""
+"""The rollback, its hold and pruning. Small wheels stand for TensorFlow; test_upgrades has the real one."""
 
 import contextlib
 import subprocess
@@ -69,8 +69,8 @@ def said(entry, code):
 
 
 def late_import(environment=ENV):
-    """By its bare name, so that nothing in /proc names the environment."""
-    return f"PATH={environment}/bin exec python -c 'print(flush=True); input(); import tensorflow'"
+    """By its bare name, so that no command line has the path of the environment's Python."""
+    return f"top={environment}; PATH=$top/bin exec python -c 'print(flush=True); input(); import tensorflow'"
 
 
 @pytest.fixture
@@ -127,7 +127,8 @@ def test_refusals_repairs_under_the_hold_and_a_retry(lab):
     host.sh("mv /usr/bin/python3.11 /root")
     assert "Python 3.11 is gone" in lab.refused("previous-unusable", new)
     host.sh("mv /root/python3.11 /usr/bin")
-    assert "Nothing was switched" in lab.roll_back({**new, "verify": "devices"}).error("failed", "verification-failed")
+    run = lab.roll_back({**new, "verify": "devices"})
+    assert "Nothing was switched" in run.error("failed", "verification-failed") and not said(run.host, "held")
     assert not lab.held(new) and lab.imported() == "2.20.0"
 
     host.sh(f"echo >> {site}/_tfgpu_hook.py")  # as after an update of tfgpu
@@ -159,14 +160,11 @@ def test_pruning_spares_what_any_user_or_host_may_use(lab):
         return said(lab.deploy(settings).expect("ok"), "old-generation")
 
     lab.deploy(versions[0]).expect("changed")
-    # With -S it runs no hook, and holds no lock.
-    with lab.job(f"exec {environment}/bin/python -S {wait}", "student"), contextlib.ExitStack() as others:
-        hidden = others.enter_context(lab.job(late_import(environment), "student"))
-        for each in versions[1:]:
-            lab.deploy(each).expect("changed")
-        assert "process" in stays()
-        others = others.pop_all()
-    with others:
+    with lab.job(late_import(environment), "student") as hidden:
+        with lab.job(f"exec {environment}/bin/python -S {wait}", "student"):  # it runs no hook
+            for each in versions[1:]:
+                lab.deploy(each).expect("changed")
+            assert "process" in stays()
         assert "a running Python" in stays()
         assert hidden() == "2.18.1"
     for command in (f"cd {folder}/1/lib; echo; read", f"exec {folder}/1/bin/python -S {wait}"):

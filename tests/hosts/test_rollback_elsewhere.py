@@ -45,6 +45,16 @@ def test_an_image_and_a_change_of_method(new_lab, controller, tmp_path):  # noqa
     assert (on_path(), docker.version()) == (LAUNCHER, "2.17.0") and lab.held(wheel, commands=2)
 
 
+def test_only_an_old_image_that_we_pulled_is_removed(new_lab):  # noqa: F811
+    docker, releases = new_lab(gpu=None), ("2.16.2", "2.17.0", "2.18.0", "2.19.1")
+    theirs, _, previous, current = digests = [docker.engine.publish(release) for release in releases]
+    docker.host.sh("docker pull tensorflow/tensorflow:2.16.2")
+    for release in releases:
+        docker.deploy(tensorflow=release, require_gpu=False, verify="off").expect("changed")
+    pulled = docker.host.sh("ls /srv/docker/pulled").split()
+    assert [digest for digest in digests if digest in pulled] == [theirs, previous, current]
+
+
 def test_windows(windows, controller, tmp_path):
     lab = Lab(windows, controller, tmp_path)
     old, new = lab.version("2.9.3"), lab.version("2.10.1")

@@ -11,7 +11,7 @@ naming() {
 started_under() {
     _made=$(find "$1/tfgpu.json" -printf %T@ 2>/dev/null) || _made=0
     _left=$(find "$1/.left" -printf %T@ 2>/dev/null) || _left=$(date +%s.%N)
-    awk -v made="$_made" -v left="$_left" -v now="$(date +%s.%N)" -v ticks="$(getconf CLK_TCK)" '
+    awk -v made="$_made" -v left="$_left" -v now="$(date +%s.%N)" -v ticks="$(getconf CLK_TCK 2>/dev/null || echo 100)" '
         BEGIN { getline uptime <"/proc/uptime"; boot = now - uptime }
         { file = $0; if (!sub(/cmdline$/, "stat", file)) { print; next } }
         (getline line <file) > 0 {

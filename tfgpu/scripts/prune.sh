@@ -9,7 +9,7 @@ rm -rf "$generations"/.pruned-*
 for number in $numbers; do
     folder=$generations/$number
     [ -d "$folder" ] || continue
-    if [ -n "$(user_of "$folder")" ]; then
+    if ! why=$(user_of "$folder") || [ -n "$why" ]; then
         rm -f "$folder/.unused-$host"
         continue
     fi

@@ -14,10 +14,12 @@ if verify "$folder/.new" || [ "$replaces" = no ]; then
     sync "$folder/.new/image.json" "$folder/.new/bin/python" 2>/dev/null || sync
     rm -f "$state/+docker-$name.receipt"
     [ ! -e "$here/hold" ] || put_hold
+    list_images
     [ ! -e "$here/previous" ] || put_record previous "$folder/previous.json"
     # The record first: the next run writes the launcher from it.
     mv -fT "$folder/.new/image.json" "$folder/image.json"
     mv -fT "$folder/.new/bin/python" "$folder/bin/python"
+    [ ! -e "$here/previous" ] || prune_images
 fi
 rm -rf "$folder/.new"
 finish ok
