@@ -4,12 +4,14 @@ import json
 from dataclasses import replace
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.stock import observe
+from tfgpu import planner
 from tfgpu.findings import Refusal
 from tfgpu.history_records import History, Kept
-from tfgpu.observation import Generation
-from tfgpu.planner import as_built, hold, upkeep
+from tfgpu.observation import Generation, OwnWheel, Package, Python
+from tfgpu.planner import hold, rollback, upkeep
 from tfgpu.settings import Settings
 
 WHEEL = {"src": "a/tensorflow-2.20.0-py3-none-any.whl", "sha256": "1" * 64}
@@ -61,10 +63,41 @@ def test_a_record_that_is_not_whole_is_no_hold():
         hold.read(host(1, record={**record, "format": 2}))
 
 
-def test_directml_is_told_from_its_lock():
-    seen = host(1, lock={"tensorflow-cpu": "2.10.0", "tensorflow-directml-plugin": "0.4.0"})
-    values = as_built.of_generation(seen, seen.environment.generation)
-    assert (values["method"], values["tensorflow"]) == ("directml", "2.10.0")
+def built_as(seen, settings):
+    """The host with a sound generation of what is planned for `settings`, under a link that has left it."""
+    planned = planner.plan(seen, settings)
+    pins = [Requirement(text) for text in planned.work.requirements]
+    lock = {pin.name: fitting(pin.specifier) for pin in pins}
+    origin, stack = planned.generation.origin, planned.stack
+    wheel = origin and OwnWheel(origin.key, "tensorflow", f"tensorflow-{stack.tensorflow}-py3-none-any.whl")
+    python = Python("/usr/bin/python3", f"{stack.python}.1", "system", real_path="/usr/bin/python3")
+    packages = tuple(Package(name, version, name) for name, version in lock.items())
+    generation = Generation("/opt/tfgpu/generations/tf/1", 1, stack.python, (), lock, packages, python.real_path)
+    history = History((Kept(1, 1), Kept(2, 1, previous=1)))
+    there = replace(seen.environment, link="ours", generation=replace(generation, wheel=wheel), history=history)
+    now = replace(there, generation=Generation("/opt/tfgpu/generations/tf/2", 1))
+    return (replace(seen, environment=each, pythons=(python,)) for each in (now, there))
+
+
+def fitting(specifier):
+    tried = [each.version.removesuffix(".*") for each in specifier] + ["1", "0.1"]
+    return next(version for version in tried if specifier.contains(version, prereleases=True))
+
+
+@pytest.mark.parametrize(
+    "before, wanted, wsl",
+    [
+        ({"tensorflow": "2.19"}, {"tensorflow": "auto", "cuda": "12.9", "cudnn": "9.10"}, False),
+        ({"method": "source", "tensorflow": "2.19"}, {"method": "source", "source": "r2.20"}, False),
+        ({"method": "directml"}, {"method": "wheel"}, True),
+    ],
+)
+def test_a_rollback_plans_no_build_whatever_is_wanted(before, wanted, wsl):
+    seen, there = built_as(observe("RTX 4090", wsl=wsl, installed="580.95.05"), Settings.read(before))
+    settings = Settings.read(wanted)
+    after = rollback.plan(seen, there, settings, rollback.route(seen, settings), "now").after
+    assert after.plan.work is None and after.plan.changes[0].wanted.endswith("and hold it")
+    assert (after.settings.method == "directml") == (before.get("method") == "directml")
 
 
 def test_what_is_pruned():
@@ -75,4 +108,5 @@ def test_what_is_pruned():
     assert upkeep.plan(seen, hold.applied(seen, free, HOLD)) == upkeep.Upkeep(False, None, (1,), False)
     assert upkeep.plan(host(7, *kept, format=None), free).prune == ()
     # Without its lineage, the last one that was in use is taken for the previous one.
-    assert upkeep.plan(host(7, *kept[:6], Kept(7)), free).prune == (1, 6)
+    for current in (Kept(7), Kept(7, 1, previous=7)):
+        assert upkeep.plan(host(7, *kept[:6], current), free).prune == (1, 6)

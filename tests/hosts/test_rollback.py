@@ -210,12 +210,10 @@ def test_conda_names_and_kernels_follow_a_change_of_method(lab):
 
 @pytest.mark.full
 def test_a_further_environment_is_rolled_back_alone(lab):
-    def with_other(release):
-        return lab.version("2.21.0", environments={"old": {"artifacts": lab.version(release)["artifacts"]}})
-
+    settings = lab.version("2.21.0")
     for release in ("2.18.1", "2.19.1"):
-        lab.deploy(with_other(release)).expect("changed")
-    settings = with_other("2.19.1")
+        settings["environments"] = {"old": {"artifacts": lab.version(release)["artifacts"]}}
+        lab.deploy(settings).expect("changed")
     lab.roll_back(settings, "--data", "tfgpu_environment=old").expect("changed")
     assert (lab.imported(), lab.imported("/opt/tfgpu/envs/old")) == ("2.21.0", "2.18.1")
     assert "In the environment old" in lab.held(settings, commands=2)

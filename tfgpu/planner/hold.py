@@ -58,6 +58,8 @@ def wanted(settings: Settings) -> dict[str, str]:
     values["source"] = getattr(settings.source, "identity", None)
     values["gcc"] = settings.gcc if settings.method == "source" else None
     values["lock"] = settings.pins
+    if settings.tensorflow == "latest":  # which an update of tfgpu moves
+        values["tensorflow"] = ("latest", catalog.releases()[0].version)
     for kind in ("tensorflow", "cuda", "cudnn"):
         file = settings.artifact(kind)
         values[f"{kind}_file"] = file and (file.sha256 or file.filename)  # it may move, and stay the same

@@ -38,8 +38,8 @@ def previous(seen: Observation) -> Kept | None:
     current = history.kept(generation.number) if generation else None
     if current is None:
         return None
-    if current.previous:
-        return history.kept(current.previous) if current.previous < current.number else None
+    if current.previous and current.previous < current.number:  # else it took the number of one that was deleted
+        return history.kept(current.previous)
     earlier = [each for each in history.generations if each.number < current.number and not each.undone]
     return earlier[-1] if earlier else None
 
