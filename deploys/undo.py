@@ -62,7 +62,7 @@ def _switch(planned: Rollback, session: Session, settings: Settings) -> Callable
         try:
             _take(planned, session, settings)
         except HostError:
-            foreseen = (upkeep.HELD, rollback.LEFT)
+            foreseen = ("held", "packages-left")
             session.report.findings = [each for each in session.report.findings if each.code not in foreseen]
             raise
 

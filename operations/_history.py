@@ -70,7 +70,7 @@ def _tell(session: Session, settings: Settings) -> None:
     """Of the old generations that stay, in place of what the plan said of them."""
     seen, report, name = session.look(settings.place, settings), session.report, settings.environment
     folder = upkeep.folder(seen, name, 0).removesuffix("0")
-    report.findings = [f for f in report.findings if not (f.code == upkeep.OLD and folder in f.message)]
+    report.findings = [f for f in report.findings if not (f.code == "old-generation" and folder in f.message)]
     report.findings += [f.about(name) if name in report.others else f for f in upkeep.findings(seen, settings)]
 
 

@@ -12,7 +12,6 @@ from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import FORMAT
 from tfgpu.observation import Observation
 from tfgpu.planner import as_built, spyder
-from tfgpu.planner.upkeep import HELD
 from tfgpu.settings import Settings
 from tfgpu.versions import starts_with
 
@@ -114,7 +113,7 @@ def _finding(hold: Hold, withheld: list[str]) -> Finding:
     message = f"It is held at TensorFlow {release} since {hold.at}, when it was rolled back{origin}."
     message += f" That has no kernel for {' or '.join(withheld)}." if withheld else ""
     fix = f"The hold ends when the wanted version changes. To try the same upgrade again, {_RETRY}."
-    return Finding(HELD, "warning", message, fix)
+    return Finding("held", "warning", message, fix)
 
 
 def applied(seen: Observation, settings: Settings, hold: Hold) -> Settings:

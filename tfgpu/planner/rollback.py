@@ -17,7 +17,6 @@ from tfgpu.versions import is_version, starts_with
 
 #: A generation's number, or an image.
 Edition = int | Image
-LEFT = "packages-left"
 # Refusals that are about the previous environment, and whose fix would be a setting that a rollback does not read.
 _UNFIT = ("cuda-", "cudnn-", "python-", "gcc-", "gpu-too-", "glibc-", "driver-too-old", "package-conflict")
 
@@ -183,7 +182,7 @@ def _left_behind(seen: Observation, target: Generation | None, start: str) -> li
         return []
     message = f"Packages that were added since the upgrade stay behind, in {generation.path}: "
     message += ", ".join(f"{package.name} {package.version}" for package in left) + "."
-    return [Finding(LEFT, "warning", message, f"Install those that are needed with `{start} -m pip`.")]
+    return [Finding("packages-left", "warning", message, f"Install those that are needed with `{start} -m pip`.")]
 
 
 def plan(seen: Observation, there: Observation, settings: Settings, route: Route, now: str) -> Rollback:

@@ -12,7 +12,6 @@ from tfgpu.planner.environment import Build
 from tfgpu.planner.several import Planned
 from tfgpu.settings import Settings
 
-HELD, OLD = "held", "old-generation"
 RELEASE = Change("environment", "held since a rollback", "end the hold", "the settings no longer ask for it")
 
 
@@ -58,7 +57,7 @@ def _in_use(seen: Observation, settings: Settings) -> str | None:
 
 
 def _is_held(settings: Settings) -> bool:
-    return any(remark.code == HELD for remark in settings.remarks)
+    return any(remark.code == "held" for remark in settings.remarks)
 
 
 def _old(seen: Observation, settings: Settings) -> list[Kept]:
@@ -103,7 +102,7 @@ def findings(seen: Observation, settings: Settings) -> list[Finding]:
             why = f"{', '.join(each.awaited)} may use it, under the same root"
             fix = f"Deploy there too. For a host that is gone or was renamed, remove its folder in {hosts}."
         message = f"{folder(seen, settings.environment, each.number)} is an old generation, and {why}."
-        found.append(Finding(OLD, "info", message, fix))
+        found.append(Finding("old-generation", "info", message, fix))
     return found
 
 
