@@ -1,4 +1,4 @@
-"""The rollback of a launcher, and on Windows."""
+"""The rollback of a launcher, on Windows, and inside WSL."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +8,7 @@ from tests.hosts.test_docker import LAUNCHER, client, new_lab  # noqa: F401
 from tests.hosts.test_rollback import Lab, said
 from tests.lab import ENV
 from tests.windows import PYTHON, ROOT
+from tests.wsl import Wsl
 
 pytestmark = pytest.mark.full
 
@@ -79,3 +80,19 @@ def test_windows(windows, controller, tmp_path):
         assert job.result() == "2.10.1"
     lab.deploy(old).expect("changed")
     assert sorted(path.name for path in windows.file(rf"{ROOT}\generations\tf").iterdir()) == ["1", "release"]
+
+
+def test_inside_wsl(windows, new_host, controller, tmp_path):
+    linux, lab = new_host(), Lab(windows, controller, tmp_path)
+    old, new = (lab.version(release, wsl_distro="Mine") for release in ("2.19.1", "2.20.0"))
+    with Wsl(windows, linux) as wsl:
+        wsl.reboot()
+        windows.run(r"C:\windows\system32\wsl.exe", "--update", "--web-download")
+        windows.run(r"C:\windows\system32\wsl.exe", "--set-version", "Mine", "2")
+        wsl.set_number("Mine", "DefaultUid", int(linux.sh("id -u lab")))
+        linux.sh("touch /dev/dxg")
+        for settings in (old, new):
+            lab.deploy(settings).expect("changed")
+        lab.roll_back(new).expect("changed")
+        assert "from 2.20.0" in lab.held(new, commands=2)
+        assert linux.sh(f"{ENV}/bin/python -c 'import tensorflow'", "lab") == "2.19.1"
