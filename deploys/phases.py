@@ -10,7 +10,7 @@ from pyinfra.api import operation
 
 from tfgpu.deploys import gather, system_cuda
 from tfgpu.findings import HostError
-from tfgpu.operations import _decisions, conda, docker, driver, gcc, kernels, profile, wsl
+from tfgpu.operations import _decisions, _history, conda, docker, driver, gcc, kernels, profile, wsl
 from tfgpu.planner import driver_faults, several
 from tfgpu.planner.profile import activation
 from tfgpu.planner.several import Planned
@@ -96,6 +96,7 @@ def _environment(planned: Planned, named: Callable[[str], str]) -> None:
         user=settings.user,
         present=settings.activate,
     )
+    phase(name=named("Old generations"), converge=_history.tidy, settings=settings)
     if on_system:
         system_cuda.finish(settings, on_system)
     verified = _decisions.container_verified if plan.container else _decisions.verified

@@ -7,7 +7,7 @@ from pyinfra.api import deploy
 
 from tfgpu import console, planner, report
 from tfgpu.findings import HostError
-from tfgpu.planner import several, verification
+from tfgpu.planner import several, upkeep, verification
 from tfgpu.planner.several import Planned
 from tfgpu.runtime import closing, holds, locks, pyinfra_internals
 from tfgpu.runtime.session import Session, current
@@ -45,7 +45,7 @@ def _receipt(planned: Planned) -> verification.Verification | None:
 
 
 def _take(session: Session, everything: Sequence[Planned]) -> None:
-    session.report.take_all(everything)
+    session.report.take_all([upkeep.noted(each) for each in everything])
     for each in everything:  # so that a dry run tells of the receipts too
         session.report.of(each.plan.stack.python_path).verification = _receipt(each)
 
@@ -54,6 +54,8 @@ def _needs_nothing(planned: Planned) -> bool:
     settings, seen, plan = planned
     check = verification.check_for(seen, plan.cards, settings.verify)
     if plan.changes or plan.blockers or plan.driver.findings or check.busy or seen.system.wsl:
+        return False
+    if upkeep.plan(seen, settings).is_due:
         return False
     if settings.verify == "off":
         return True

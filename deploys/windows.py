@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tfgpu.deploys.phases import done, phase, title
+from tfgpu.operations import _history
 from tfgpu.operations.windows import driver, environment, kernels, system
 from tfgpu.planner import several
 from tfgpu.planner.several import Planned
@@ -19,5 +20,6 @@ def declare(everything: Sequence[Planned]) -> None:
         phase(name=title("Windows system", each, everything), converge=system.converge, settings=settings)
         phase(name=title("Windows environment", each, everything), converge=environment.converge, settings=settings)
         phase(name=title("Windows kernels", each, everything), converge=kernels.converge, settings=settings)
+        phase(name=title("Old generations on Windows", each, everything), converge=_history.tidy, settings=settings)
         phase(name=title("Windows verification", each, everything), converge=environment.verify, settings=settings)
     done(name="Windows report")

@@ -27,7 +27,7 @@ def receive(site: Site, plan: cudnn.CudnnPlan) -> dict[str, str]:
 def _install(site: Site, plan: cudnn.CudnnPlan, cuda: str) -> None:
     variables = {"source": plan.source, "folder": plan.folder, "version": cudnn.short(plan.version)}
     variables.update(receive(site, plan), packages=" ".join(plan.packages), cuda_major=str(major(cuda)))
-    variables["replaced"] = " ".join(old.name for old in plan.stale)
+    variables["replaced"] = " ".join(old.name for old in plan.stale + plan.spared)
     script = scripts.read("cudnn_archive.sh" if plan.source == "archive" else "cudnn_packages.sh")
     part = Managed(plan.name, "cudnn", plan.version, plan.source, plan.folder, cuda)
     site.run(f"cuDNN {plan.version}", script, variables, part, plan.artifact)

@@ -259,6 +259,7 @@ class Settings:
     reboot_batch: int = _key(_count, 5)
     remove_driver: bool = _key(_flag, False)
     offline: bool = _key(_flag, False)
+    hold: bool = _key(_flag, True)
     # Not keys: a deploy fills these in.
     pins: Any = None  # what the lab's lock says of this environment
     remarks: tuple[Finding, ...] = ()  # for its plan

@@ -141,7 +141,9 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self):
         address = urlsplit(self.path)
         query = dict(parse_qsl(address.query))
-        match re.sub(r"^/(v[\d.]+/)?", "", address.path).split("/"):
+        tag = STATE / "tags" / address.path.removesuffix("/json").rpartition(":")[2].lstrip("/")
+        path = address.path.replace(f":{tag.name}", f"@{tag.read_text()}") if tag.is_file() else address.path
+        match re.sub(r"^/(v[\d.]+/)?", "", path).split("/"):
             case ["_ping"]:
                 self.answer()
             case ["version"]:

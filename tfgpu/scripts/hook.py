@@ -141,6 +141,16 @@ def _drop_user_site() -> None:
         sys.path[:] = [path for path in sys.path if path != site.USER_SITE]
 
 
+def _mark_in_use() -> None:
+    """tfgpu prunes no generation whose record is locked. The lock ends with the process."""
+    try:
+        import fcntl
+
+        fcntl.flock(os.open(os.path.join(PREFIX, "tfgpu.json"), os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (ImportError, OSError):  # it is being built, or its file system has no locks
+        pass
+
+
 _finder = _Finder()
 
 
@@ -149,3 +159,4 @@ def install() -> None:
     _drop_user_site()
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
+        _mark_in_use()

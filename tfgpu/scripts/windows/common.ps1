@@ -21,7 +21,7 @@ function ConvertTo-Base64([string]$text) { [Convert]::ToBase64String($utf8.GetBy
 if (-not $root) {
     if ($elevated) { $root = "$env:ProgramData\tfgpu" } else { $root = "$env:LOCALAPPDATA\tfgpu" }
 }
-$link = "$root\envs\$name"
+if (-not $link) { $link = "$root\envs\$name" }
 $state = "$root\hosts\$env:COMPUTERNAME"
 # All that we keep in a root, apart from envs. A root is ours only if it has the mark, or none of these.
 $kept = 'artifacts', 'builds', 'cudnn', 'generations', 'hosts', 'installed', 'python', 'revision', 'tools'

@@ -94,6 +94,10 @@ def install() -> None:
     if _finder in sys.meta_path:
         return
     sys.meta_path.insert(0, _finder)
+    try:
+        os.open(os.path.join(PREFIX, "tfgpu.json"), os.O_RDONLY)  # tfgpu prunes no generation whose record is open
+    except OSError:  # it is being built
+        pass
     # Conda's Python keeps the DLLs of ssl and sqlite3 there.
     _search_first([os.path.join(sys.base_prefix, "Library", "bin")])
     if os.path.isfile(os.path.join(PREFIX, "python.exe")):
