@@ -4,19 +4,19 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tfgpu import scripts
+from tfgpu import pins, scripts
 from tfgpu.artifacts import Artifact
 from tfgpu.findings import Refusal
 from tfgpu.layout import FORMAT, Place
 from tfgpu.observation import Observation
 from tfgpu.operations import _conda, _verification
 from tfgpu.operations.python import bring
-from tfgpu.planner import Plan, added, own_wheel
+from tfgpu.planner import Plan, added, own_wheel, pinning
 from tfgpu.planner.environment import Build, Repair, still_damaged
-from tfgpu.runtime import jobs, shell, tools, transfer
+from tfgpu.runtime import jobs, locks, offline, shell, tools, transfer
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 from tfgpu.versions import parse
@@ -24,12 +24,17 @@ from tfgpu.versions import parse
 _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error sending request|could not be queried")
 
 
-def _lines(items: tuple[str, ...]) -> str:
+def _lines(items: Iterable[str]) -> str:
     return "".join(f"{item}\n" for item in items)
 
 
+def _entries(lock: str) -> dict[str, str]:
+    """By package, its lines."""
+    return {found[1]: found[0] for found in re.finditer(r"^(\w[\w.-]*).*\n( .*\n)*", lock, re.MULTILINE)}
+
+
 def _script(*names: str) -> str:
-    return scripts.join("proxy.sh", "index.sh", *names)
+    return scripts.join("proxy.sh", "index.sh", "supplies.sh", *names)
 
 
 def _unreachable(result: jobs.Result) -> Refusal | None:
@@ -55,6 +60,7 @@ class _Wheel:
     filename: str
     path: str
     size: int
+    sha256: str
 
     @staticmethod
     def variables(wheel: "_Wheel | None") -> dict[str, str]:
@@ -86,6 +92,7 @@ class Converger:
         self.session, self.place, self.settings = session, place, settings
         self.repairs = 0
         self.hosts_conda_failed = False
+        self.offline = locks.is_offline(session)
 
     def run(self) -> None:
         seen, _ = self.session.plan(self.place, self.settings)
@@ -101,12 +108,30 @@ class Converger:
         if not isinstance(work, Build) or (plan.recipe and not wheel):
             return None
         wheel = wheel or self._wheel(seen, plan)
-        key = (work, python.version, wheel)
+        if self.offline:
+            offline.packages(seen, self.settings, plan)  # or refuses
+            lock = self._locked(wheel)
+            return lock, lock + _lines(pins.hashed(offline.carried(self.settings, work)))
+        key = (work, python.version, wheel, repr(self.settings.pins))
         others = [p.path for p in seen.pythons if p.version and not p.problem and parse(p.version) >= parse("3.8")]
         resolver = next(iter(others), None) if python.bring or python.from_conda else python.path
         if key not in resolved and (resolver or python.from_conda):
             resolved[key] = self._resolve(seen, plan, work, resolver or "", wheel)
         return resolved.get(key)
+
+    def _locked(self, wheel: _Wheel | None) -> str:
+        """What the lab's lock has, as a generation's. Empty if it has nothing."""
+        wheels = self.settings.pins.wheels if self.settings.pins else None
+        own = {wheel.filename: wheel.sha256} if wheel else {}
+        return "" if wheels is None else _lines(pins.hashed({**wheels, **own}))
+
+    def _under_lock(self, locked: str, resolved: tuple[str, str]) -> tuple[str, str]:
+        """The lock's hashes in place of those that the host's index tells."""
+        names = _entries(locked).keys()
+        if unknown := _entries(resolved[0]).keys() - names:
+            message = f"The locked packages need {', '.join(sorted(unknown))} on this host, which the lock lacks."
+            raise Refusal("not-locked", message, f"If the lock was edited, remove that stack from it. {pinning.RELOCK}")
+        return locked, locked + "".join(entry for name, entry in _entries(resolved[1]).items() if name not in names)
 
     def _wheel(self, seen: Observation, plan: Plan, built: Artifact | None = None) -> _Wheel | None:
         artifact = built or next((each for each in plan.artifacts if each.kind == "tensorflow"), None)
@@ -119,7 +144,7 @@ class Converger:
             self.session.forget()
             raise jobs.Stale
         (size,) = (int(line.split()[1]) for line in lines if line.startswith("tfgpu "))
-        return _Wheel(*own_wheel.identity(artifact), artifact.filename, path, size)
+        return _Wheel(*own_wheel.identity(artifact), artifact.filename, path, size, artifact.sha256 or "")
 
     def _step(self) -> bool:
         seen, plan = self.session.plan(self.place, self.settings)
@@ -162,12 +187,13 @@ class Converger:
         result = jobs.run(self.session, self.place, seen, _script("conda.sh", "resolve.sh"), variables, files)
         if plan.generation.conda and result.status == "conda-failed":
             raise _conda.failure(result, plan.generation.conda.channel, f"Python {plan.stack.python}")
+        locked = self._locked(wheel)
         if result.status == "ok":
-            locks = (result.files["out.lock"], result.files.get("out.added", result.files["out.lock"]))
-            lock, everything = map(wheel.pin, locks) if wheel else locks
+            texts = (result.files["out.lock"], result.files.get("out.added", result.files["out.lock"]))
+            lock, everything = map(wheel.pin, texts) if wheel else texts
             added.check_resolved(everything, (*self.settings.packages, *(p.name for p in work.carried)))
-            return lock, everything
-        stack = f"TensorFlow {plan.stack.tensorflow} on Python {plan.stack.python}"
+            return self._under_lock(locked, (lock, everything)) if locked else (lock, everything)
+        stack = f"{'the locked ' * bool(locked)}TensorFlow {plan.stack.tensorflow} on Python {plan.stack.python}"
         if result.status == "conflict":
             said = result.last_words()
             named = [p for p in work.carried if re.search(rf"(?<![\w-]){re.escape(p.name)}(?![\w-])", said)]
@@ -181,7 +207,8 @@ class Converger:
             "unresolvable",
             f"The host's package index cannot provide {', '.join([stack, *self.settings.packages])}:\n"
             f"{result.last_words()}",
-            "Change tfgpu_packages or tfgpu_tensorflow, or check the index in the host's pip.conf.",
+            ("Run `tfgpu lock --upgrade`" if locked else "Change tfgpu_packages or tfgpu_tensorflow")
+            + ", or check the index in the host's pip.conf.",
         )
 
     def _variables(self, plan: Plan) -> dict[str, object]:
@@ -194,6 +221,20 @@ class Converger:
         if not program:
             tools.provide(self.session, self.place, "micromamba")
         return program
+
+    def _supplies(self, seen: Observation, plan: Plan, work: Build | Repair) -> dict[str, str]:
+        """The job's files that name its locked conda packages. Offline, all that it installs is sent."""
+        session, conda = self.session, plan.generation.conda
+        if not self.offline:
+            is_new = conda and isinstance(work, Build)
+            return offline.conda_job(session, self.place, seen, conda.specs) if conda and is_new else {}
+        tools.provide(session, self.place, "uv")
+        if isinstance(work, Repair):
+            packages = offline.conda_builds(work.restore)
+        else:
+            packages = offline.conda_files(session, seen, conda.specs, conda.channel) if conda else {}
+        everything = {**packages, **offline.packages(seen, self.settings, plan)}
+        return {**offline.conda_lock(packages), **offline.send(session, self.place, seen, everything, work.size_mib)}
 
     def _build(
         self, seen: Observation, plan: Plan, work: Build, resolved: tuple[str, str], wheel: _Wheel | None
@@ -225,6 +266,7 @@ class Converger:
             **_Wheel.variables(wheel),
         }
         files = {"lock": lock, "everything": everything, "record": json.dumps(record) + "\n"}
+        files.update(self._supplies(seen, plan, work))
         files["conda_owners.py"] = scripts.read("conda_owners.py")
         script = _script("environment.sh", "conda.sh", "conda_prefix.sh", "verify.sh", "build.sh")
         result = jobs.run(
@@ -239,6 +281,10 @@ class Converger:
             self.session.say(f"{program} failed, so micromamba takes over:\n{result.last_words(3)}")
             return
         if result.status == "install-failed":
+            if self.settings.pins and "Hash mismatch" in result.files["log"]:
+                message = f"The host's index has another file than the locked one:\n{result.last_words()}"
+                fix = "It was not installed. Check the index; if its file is the right one, run `tfgpu lock --upgrade`."
+                raise Refusal("checksum-mismatch", message, fix)
             raise _unreachable(result) or jobs.failure(result, "The packages could not be installed")
         self.session.acted = True
         outcome = "The previous environment stays in use." if replaces else "The install stays in place, unverified."
@@ -263,6 +309,7 @@ class Converger:
             "bytecode": work.bytecode,
         }
         files = {"reinstall": _lines(work.reinstall), "remove": _lines(work.remove), "forget": _lines(work.forget)}
+        files.update(self._supplies(seen, plan, work))
         script = _script("environment.sh", "conda.sh", "conda_prefix.sh", "repair.sh")
         result = jobs.run(self.session, self.place, seen, script, variables, {**files, **_hook_files(plan)})
         self.session.forget()

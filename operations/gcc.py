@@ -12,8 +12,8 @@ from tfgpu.layout import cxx_of
 from tfgpu.observation import Managed
 from tfgpu.operations import _system
 from tfgpu.operations._system import Site
-from tfgpu.planner import gcc, toolkit
-from tfgpu.runtime import tools
+from tfgpu.planner import gcc, supplies, toolkit
+from tfgpu.runtime import offline, tools
 from tfgpu.runtime.session import Session, steps
 from tfgpu.settings import Settings
 
@@ -29,13 +29,15 @@ def _call(site: Site, function: str, compiler: gcc.Gcc, location: toolkit.Locati
         "toolkit": location and location.prefix,
         "kernel_gcc": gcc.of_kernel(site.seen),
     }
-    part = None
+    part, files = None, {}
     if function == "from_conda":
         site.check_root(gcc.CONDA_MIB)
         tools.provide(site.session, site.place, "micromamba")
+        specs = supplies.conda_gcc(compiler)
+        files, variables["specs"] = offline.conda_job(site.session, site.place, site.seen, specs), " ".join(specs)
         part = Managed(f"gcc-{compiler.version}", "gcc", compiler.version, "conda", compiler.conda_prefix or "")
-    script = scripts.join("index.sh", "conda.sh", "gcc.sh") + f"{function}\nfinish ok\n"
-    site.run(f"gcc {compiler.version}", script, variables, part)
+    script = scripts.join("index.sh", "supplies.sh", "conda.sh", "gcc.sh") + f"{function}\nfinish ok\n"
+    site.run(f"gcc {compiler.version}", script, variables, part, files=files)
 
 
 @operation()

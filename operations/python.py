@@ -11,7 +11,7 @@ from tfgpu.layout import Place
 from tfgpu.observation import Observation
 from tfgpu.planner import environment, hardware
 from tfgpu.planner import python as pythons
-from tfgpu.runtime import jobs, tools
+from tfgpu.runtime import jobs, offline, tools
 from tfgpu.runtime.session import Session, steps
 from tfgpu.settings import Settings
 from tfgpu.versions import is_version
@@ -19,8 +19,9 @@ from tfgpu.versions import is_version
 
 def bring(session: Session, place: Place, seen: Observation, version: str) -> None:
     tools.provide(session, place, "micromamba")
-    script = scripts.join("proxy.sh", "index.sh", "conda.sh", "python.sh")
-    result = jobs.run(session, place, seen, script, {"bring": version}, {})
+    files = offline.conda_job(session, place, seen, [f"python={version}"])
+    script = scripts.join("proxy.sh", "index.sh", "supplies.sh", "conda.sh", "python.sh")
+    result = jobs.run(session, place, seen, script, {"bring": version}, files)
     session.forget()
     if result.status != "ok":
         if "No space left" in result.files["log"]:

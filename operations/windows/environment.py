@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tfgpu import scripts
+from tfgpu import pins, scripts
 from tfgpu.artifacts import Artifact
 from tfgpu.findings import Failure, HostError, Refusal, repair_failed
 from tfgpu.layout import FORMAT
@@ -15,10 +15,9 @@ from tfgpu.operations import _verification
 from tfgpu.operations.windows import build
 from tfgpu.planner import Plan, environment, own_wheel, verification
 from tfgpu.planner.environment import Build, Repair
-from tfgpu.runtime import cache, jobs, powershell, prefixes, transfer
+from tfgpu.runtime import cache, jobs, locks, offline, powershell, prefixes, transfer
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
-from tfgpu.versions import parse
 
 _UNREACHABLE = re.compile(r"(?:connection broken by|Could not fetch URL) .{,400}")
 _IN_USE = re.compile(r"WinError (5|32)\b")
@@ -31,6 +30,9 @@ def _explain(result: jobs.Result, plan: Plan, what: str) -> HostError:
     if cause := _UNREACHABLE.search(log):
         fix = "Check its network, its proxy and certificates, and the index in its pip.ini."
         return Refusal("index-unreachable", f"The host cannot reach its package index: {cause[0]}", fix)
+    if "DO NOT MATCH THE HASHES" in log:
+        fix = "It was not installed. Check the index; if its file is the right one, run `tfgpu lock --upgrade`."
+        return Refusal("checksum-mismatch", f"The host's index has another file than the locked one:\n{said}", fix)
     if result.status == "conflict":
         fix = f"Take it out of tfgpu_packages, or remove it with `{plan.stack.python_path} -m pip uninstall`."
         return Refusal("package-conflict", f"What was added cannot be installed with {stack}:\n{said}", fix)
@@ -82,7 +84,14 @@ class _Converger:
         return path
 
     def _prefix(self, seen: Observation, specs: Sequence[str]) -> str:
-        return self._deliver(seen, prefixes.obtain(specs, self.settings.conda_channel, self.session.say))
+        locked = locks.conda_files(self.session, specs)
+        return self._deliver(seen, prefixes.obtain(specs, self.settings.conda_channel, self.session.say, locked))
+
+    def _supplies(self, seen: Observation, plan: Plan) -> str | None:
+        """Offline, the path on the host of a zip with the packages that the work installs."""
+        if not self.settings.offline:
+            return None
+        return offline.send_zipped(self.session, self.place, seen, offline.packages(seen, self.settings, plan))
 
     def _run(
         self,
@@ -104,10 +113,10 @@ class _Converger:
 
     def _files(self, seen: Observation, plan: Plan, **for_pip: object) -> dict[str, str]:
         scratch = f"{seen.environment.root}\\artifacts\\downloads"
-        is_old = parse(plan.stack.python) < parse("3.7")
+        is_old = prefixes.needs_old_pip(plan.stack.python)
         return {
             **({"old_pip": base64.b64encode(prefixes.old_pip()).decode()} if is_old else {}),
-            "plan.json": json.dumps({"scratch": scratch, **for_pip}),
+            "plan.json": json.dumps({"scratch": scratch, "supplies": self._supplies(seen, plan), **for_pip}),
             "packages.py": scripts.read("windows/packages.py"),
             "launcher": base64.b64encode(prefixes.launcher(self.settings.conda_channel, self.session.say)).decode(),
             **scripts.hook_files(plan.generation.libraries, windows=True),
@@ -128,9 +137,13 @@ class _Converger:
             record["wheel"] = {"key": origin.key, "name": name, "filename": wheel.filename, "bytes": size}
         level = self.settings.verify if self.session.can_verify else "off"
         check = _verification.Run(seen, plan.cards, level, stack.tensorflow, self.settings.method == "directml")
+        locked = self.settings.pins.wheels if self.settings.pins else None
+        own = {wheel.filename: wheel.sha256 or ""} if wheel else {}
         files = self._files(
             seen,
             plan,
+            lock=None if locked is None else pins.hashed({**locked, **own}),
+            added=pins.hashed(offline.carried(self.settings, work)) if self.settings.offline else [],
             requirements=work.requirements[1:] if wheel else work.requirements,
             carried=[package.name for package in work.carried],
             preferred=[pin for pin in work.preferred if not pin.startswith(("tensorflow==", "tensorflow-gpu=="))],

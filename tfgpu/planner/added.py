@@ -20,7 +20,7 @@ def _requirements(package: Package) -> Iterator[Requirement]:
             continue  # old metadata; installers pass over it too
 
 
-def _applies(requirement: Requirement, python: str | None, path: str) -> bool:
+def applies(requirement: Requirement, python: str | None, path: str) -> bool:
     linux = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64", "os_name": "posix"}
     windows = {"sys_platform": "win32", "platform_system": "Windows", "platform_machine": "AMD64", "os_name": "nt"}
     system = windows if is_windows_path(path) else linux
@@ -98,7 +98,7 @@ def check_requirements(generation: Generation, path: str) -> None:
             if (
                 version
                 and is_version(version)
-                and _applies(requirement, generation.python, path)
+                and applies(requirement, generation.python, path)
                 and not requirement.specifier.contains(parse(version), prereleases=True)
                 and not package.name.startswith("nvidia-")  # judged by whatever needs it
             ):

@@ -113,18 +113,26 @@ def _describe(solution: Solution, settings: Settings, origin: Origin | None) -> 
     return ", ".join([*parts, *settings.packages])
 
 
+def _locked(settings: Settings, release: str) -> list[str]:
+    """The lab's lock as requirements, apart from that for the `release` itself."""
+    versions = settings.pins.versions if settings.pins else {}
+    return [f"{name}=={version}" for name, version in versions.items() if not release.startswith(f"{name}==")]
+
+
 def _build(seen: Observation, settings: Settings, solution: Solution, wanted: list[str], kind: Wanted) -> Build:
     generation, cuda = seen.environment.generation, solution.cuda
     size = int(catalog.table("wheels")["tensorflow_mib"]) + (kind.conda.size_mib if kind.conda else 0)
     if cuda and cuda.source == "wheels":
         size += catalog.wheel_set(cuda.toolkit.version).mib
-    everything = (*wanted, *settings.packages)
+    locked = _locked(settings, wanted[0])
+    everything = (wanted[0], *locked) if locked else (*wanted, *settings.packages)
     if generation is None:
         return Build(everything, (), (), size)
     names: set[str] = {canonicalize_name(Requirement(text).name) for text in everything}
     carried = added.to_carry(generation, seen.environment.path, names)
     # The same TensorFlow keeps the versions that it has been running with.
-    same = Requirement(wanted[0]).specifier.contains(generation.lock.get(Requirement(wanted[0]).name, "0"))
+    release = Requirement(wanted[0])
+    same = not locked and release.specifier.contains(generation.lock.get(release.name, "0"))
     preferred = {**(generation.lock if same else {}), **{p.name: p.version for p in generation.added}}
     pins = tuple(f"{name}=={version}" for name, version in preferred.items())
     return Build(everything, tuple(carried), pins, size + sum(package.size_mib for package in carried))
@@ -294,8 +302,16 @@ def plan(
     generation = seen.environment.generation
     work: Build | Repair | None = None
     observed: str | None = "absent"
+    if _locked(settings, wanted[0]):
+        wanted = wanted[:1]  # the catalog may have learned other bounds since
     if generation:
         observed = _outdated(generation, wanted, solution, settings) or _other_kind(generation, kind, gpu)
+    if settings.pins:
+        from tfgpu.planner import pinning
+
+        if generation and not observed:
+            observed = pinning.unlike(generation, settings.pins, kind.conda.specs if kind.conda else ())
+        pinning.check(seen, settings, solution, to_build=bool(observed))
     if generation and not observed:
         work, changes = _repair(seen, generation, solution, wanted, kind)
         if (wheel := generation.wheel) and not wheel.kept and work and wheel.name in work.reinstall:

@@ -1,6 +1,7 @@
 """Whether the image of one TensorFlow release fits the host and the pins. For the solver."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tfgpu import catalog
 from tfgpu.catalog.records import Release
@@ -15,6 +16,9 @@ from tfgpu.planner.python import Interpreter
 from tfgpu.settings import Settings
 from tfgpu.versions import is_version, newest_first, starts_with
 
+if TYPE_CHECKING:
+    from tfgpu.pins import Pins
+
 
 def installed(seen: Observation) -> str | None:
     """The release that `auto` keeps."""
@@ -27,14 +31,18 @@ def published(releases: list[Release]) -> list[Release]:
     return [release for release in releases if release.version in tagged]
 
 
-def pinned(seen: Observation, release: str, gpu: bool) -> Image | None:
+def pinned(seen: Observation, release: str, gpu: bool, locked: "Pins | None" = None) -> Image | None:
     """The launcher's image, if it is the one that is wanted."""
     image = (seen.docker or Docker()).launcher.image
+    if image and locked and locked.image and image.reference != locked.image.reference:
+        return None
     return image if image and (image.tensorflow, image.cuda is not None) == (release, gpu) else None
 
 
-def expected(release: str, gpu: bool) -> Image:
-    """The catalog's image, under its tag."""
+def expected(release: str, gpu: bool, locked: "Pins | None" = None) -> Image:
+    """The lock's image; else the catalog's, under its tag."""
+    if locked and locked.image:
+        return locked.image
     data = catalog.table("docker")
     row = next((row for row in data["images"] if release in row["releases"]), None)
     if row is None:
@@ -58,7 +66,13 @@ def _check_settings(settings: Settings) -> None:
 def _cudnn(release: Release, image: Image, cuda: str, settings: Settings, cards: tuple[Card, ...]) -> str:
     """The one in use, else the image's own, else one to put before it."""
     built = newest_first(cudnn.version for cudnn in catalog.cudnns() if cudnn.serves(cuda, as_wheel=False))
-    known = [image.added_cudnn, image.cudnn, release.cudnn if release.cudnn in built else None, *built]
+    known = [
+        settings.pins and settings.pins.cudnn,
+        image.added_cudnn,
+        image.cudnn,
+        release.cudnn if release.cudnn in built else None,
+        *built,
+    ]
     fit = [version for version in known if version and not cudas.cudnn_problem(version, release, cards)]
     if chosen := next((v for v in fit if settings.cudnn == "auto" or starts_with(v, settings.cudnn)), None):
         return chosen
@@ -74,7 +88,10 @@ def fit(
 ) -> tuple[Interpreter, cudas.Cuda | None]:
     _check_settings(settings)
     engine.check(seen)
-    image = pinned(seen, release.version, bool(cards)) or expected(release.version, bool(cards))
+    gpu, locked = bool(cards), settings.pins
+    if locked and gpu != (locked.cuda is not None):
+        raise Refusal("not-locked", f"The lock has {locked}; this host has {'an' if gpu else 'no'} NVIDIA card.", "")
+    image = pinned(seen, release.version, gpu, locked) or expected(release.version, gpu, locked)
     name = f"The image of TensorFlow {release.version}"
     for key, has in (("Python", image.python), ("CUDA", image.cuda)):
         pin = getattr(settings, key.lower())

@@ -25,6 +25,17 @@ class Solution:
     gcc: gcc.Gcc | None
 
 
+def installed_release(seen: Observation, settings: Settings) -> str | None:
+    """The one that `auto` keeps."""
+    if settings.method == "docker":
+        return images.installed(seen)
+    generation = seen.environment.generation
+    lock = generation.lock if generation else {}
+    locked = lock.get("tensorflow-gpu") or lock.get("tensorflow")
+    # A wheel that is not the published one may have any version.
+    return locked if any(r.version == locked for r in catalog.releases()) else seen.environment.release
+
+
 @dataclass(frozen=True)
 class Solver:
     seen: Observation
@@ -55,7 +66,8 @@ class Solver:
 
     def _candidates(self) -> tuple[list[Release], str]:
         wanted, releases = self.settings.tensorflow, catalog.releases()
-        installed = [release for release in releases if release.version == self._installed()]
+        kept = installed_release(self.seen, self.settings)
+        installed = [release for release in releases if release.version == kept]
         if wanted == "auto" and installed:
             return installed, "the installed release is kept"
         if wanted in ("auto", "latest"):
@@ -63,16 +75,7 @@ class Solver:
             return [r for r in releases if r.windows_pythons or not native], "the newest release that fits this host"
         exact = [release for release in releases if release.version == wanted]
         series = [release for release in releases if starts_with(release.version, wanted)]
-        return exact or series, f"tfgpu_tensorflow is {wanted}"
-
-    def _installed(self) -> str | None:
-        if self.settings.method == "docker":
-            return images.installed(self.seen)
-        generation = self.seen.environment.generation
-        lock = generation.lock if generation else {}
-        locked = lock.get("tensorflow-gpu") or lock.get("tensorflow")
-        # A wheel that is not the published one may have any version.
-        return locked if any(r.version == locked for r in catalog.releases()) else self.seen.environment.release
+        return exact or series, "that is what is locked" if self.settings.pins else f"tfgpu_tensorflow is {wanted}"
 
     def _solutions(self, releases: list[Release], reason: str = "") -> Iterator[Solution]:
         for release in releases:
@@ -86,6 +89,9 @@ class Solver:
         """The obstacle's own fix, and the nearest release that works without it."""
         if obstacle.code == "unreadable":
             return obstacle.fix
+        if self.settings.pins:
+            own = f"{obstacle.fix} Or run" if obstacle.code == "driver-too-old" and obstacle.fix else "Run"
+            return f"{own} `tfgpu lock`, which gives this host a stack that fits in place of the locked one."
         if self.settings.artifact("tensorflow"):
             return obstacle.fix or "Give the wheel of a release that fits, as tensorflow in tfgpu_artifacts."
         older = [r for r in catalog.releases() if parse(r.version) < parse(refused.version)]

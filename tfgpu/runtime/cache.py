@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import ssl
 import time
 from collections import defaultdict
@@ -24,6 +25,10 @@ _TURNS: defaultdict[str | None, Semaphore] = defaultdict(Semaphore)
 _OUTCOMES: dict[tuple[str | None, str | None], Path | HostError] = {}
 
 Say = Callable[[str], None]
+
+
+def _silent(_text: str) -> None:
+    pass
 
 
 def folder() -> Path:
@@ -198,6 +203,38 @@ def _obtain(artifact: Artifact, say: Say) -> Path:
     path = Path(artifact.src or "").expanduser()
     if (found := _local_sha256(artifact, path)) != artifact.sha256:
         raise mismatch(artifact, found)
+    return path
+
+
+def keep(artifact: Artifact, copy: Path, say: Say) -> None:
+    """Has a file in the cache at `copy`, also if it is a local one."""
+    if artifact.is_url:
+        _fetch(artifact, copy, say)
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    part = copy.with_suffix(f".{os.getpid()}.part")
+    shutil.copyfile(artifact.src or "", part)
+    if (found := sha256(part)) != artifact.sha256:
+        part.unlink()
+        raise mismatch(artifact, found)
+    part.replace(copy)
+
+
+def lacks(what: str) -> Refusal:
+    message = f"tfgpu_offline is set, and the controller's cache, {folder()}, lacks {what}."
+    return Refusal("not-fetched", message, "Run `tfgpu fetch` on the inventory while the controller has a network.")
+
+
+def kept(artifact: Artifact) -> Path:
+    """As `obtain` and `pin`, with no download."""
+    if not artifact.is_url:
+        return obtain(pin(artifact, _silent) if artifact.needs_signature else artifact, _silent)
+    path = _unpinned(artifact) if artifact.needs_signature else folder() / "artifacts" / str(artifact.sha256)
+    key = (artifact.src, artifact.sha256)
+    with _TURNS[artifact.sha256]:
+        if _OUTCOMES.get(key) != path and not (path.is_file() and artifact.sha256 in (None, sha256(path))):
+            raise lacks(artifact.what)
+        _OUTCOMES[key] = path
     return path
 
 

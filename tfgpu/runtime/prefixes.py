@@ -12,10 +12,12 @@ from gevent import subprocess
 from tfgpu import catalog
 from tfgpu.artifacts import Artifact
 from tfgpu.findings import Refusal
-from tfgpu.runtime import cache
+from tfgpu.pins import Files, conda_stem
+from tfgpu.runtime import cache, store
+from tfgpu.versions import parse
 
 
-def _make(specs: Sequence[str], channel: str, folder: Path) -> Path:
+def _make(specs: Sequence[str], channel: str, folder: Path, what: str) -> Path:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         # In a process of its own: the conda client's event loop does not mix with gevent's.
         command = [sys.executable, "-I", str(Path(__file__).with_name("make_prefix.py")), channel, scratch, *specs]
@@ -23,29 +25,45 @@ def _make(specs: Sequence[str], channel: str, folder: Path) -> Path:
         if done.returncode:
             raise Refusal(
                 "conda-unavailable",
-                f"The controller could not get {', '.join(specs)} for Windows from {channel}: "
-                f"{done.stderr.strip()[-600:]}",
+                f"The controller could not get {what} for Windows from {channel}: {done.stderr.strip()[-600:]}",
                 "Check tfgpu_conda_channel, and the controller's network, proxy and .condarc.",
             )
         made = Path(scratch) / "prefix.zip"
         return made.replace(folder / f"{cache.sha256(made)}.zip")
 
 
-def obtain(specs: Sequence[str], channel: str | None, say: cache.Say) -> Artifact:
+def _folder(specs: Sequence[str], channel: str | None) -> Path:
+    asked = (channel or catalog.table("conda")["channel"], *specs)
+    return cache.folder() / "prefixes" / hashlib.sha256(repr(asked).encode()).hexdigest()
+
+
+def _exact(specs: Sequence[str], locked: Files | None) -> Sequence[str]:
+    form = '{}[version="=={}", build="{}", sha256="{}"]'
+    return [form.format(*conda_stem(name).rsplit("-", 2), locked[name]) for name in sorted(locked)] if locked else specs
+
+
+def kept(specs: Sequence[str], channel: str | None, locked: Files | None = None) -> Path | None:
+    made = _folder(_exact(specs, locked), channel).glob("*.zip")
+    return next((each for each in made if store.is_sound(each, each.stem)), None)
+
+
+def obtain(specs: Sequence[str], channel: str | None, say: cache.Say, locked: Files | None = None) -> Artifact:
     """A zip with a tfgpu.manifest. The same specs give the same builds for as long as the cache is kept."""
     channel, what = channel or catalog.table("conda")["channel"], ", ".join(specs)
-    folder = cache.folder() / "prefixes" / hashlib.sha256(repr((channel, *specs)).encode()).hexdigest()
+    folder = _folder(_exact(specs, locked), channel)
     with cache.writing(what), cache.holding(folder / "lock", lambda: say(f"waiting for {what}")):
-        kept = next((each for each in folder.glob("*.zip") if cache.sha256(each) == each.stem), None)
-        if kept is None:
+        zipped = kept(specs, channel, locked)
+        if zipped is None:
             say(f"getting {what} from {channel}")
-            kept = _make(specs, channel, folder)
-    return Artifact("prefix", what, str(kept), kept.stem)
+            zipped = _make(_exact(specs, locked), channel, folder, what)
+    return Artifact("prefix", what, str(zipped), zipped.stem)
 
 
 def launcher(channel: str | None, say: cache.Say) -> bytes:
     """CPython's own, which starts the python.exe of the folder that a pyvenv.cfg names, whatever its version."""
     row = catalog.table("tools")["launcher"]
+    if not kept([row["package"]], channel) and kept([row["package"]], None):
+        channel = None  # the program is the same from any
     try:
         prefix = obtain([row["package"]], channel, say)
     except Refusal:
@@ -60,10 +78,25 @@ def launcher(channel: str | None, say: cache.Say) -> bytes:
     return program
 
 
+def needs_old_pip(python: str) -> bool:
+    return parse(python) < parse("3.7")
+
+
+def _old_pip_path() -> Path:
+    return cache.folder() / "tools" / f"pip-{catalog.table('tools')['old_pip']['version']}-py2.py3-none-any.whl"
+
+
+def has_tools(channel: str | None, python: str) -> bool:
+    """Whether `launcher` and `old_pip` would ask no index."""
+    rows = catalog.table("tools")
+    has_pip = not needs_old_pip(python) or store.is_sound(_old_pip_path(), rows["old_pip"]["archive"])
+    return has_pip and any(kept([rows["launcher"]["package"]], each) for each in (channel, None))
+
+
 def old_pip() -> bytes:
     """The wheel of the last pip that runs on Python 3.5, from the index of the controller's own pip."""
     row, folder = catalog.table("tools")["old_pip"], cache.folder() / "tools"
-    wheel, said = folder / f"pip-{row['version']}-py2.py3-none-any.whl", ""
+    wheel, said = _old_pip_path(), ""
     with cache.writing("pip"), cache.holding(folder / "pip.lock", lambda: None):
         if not wheel.is_file() or cache.sha256(wheel) != row["archive"]:
             wheel.unlink(missing_ok=True)

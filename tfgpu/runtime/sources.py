@@ -20,6 +20,7 @@ from tfgpu.runtime import cache, shell
 from tfgpu.trees import Ref, Tree
 
 FORMAT = 1
+_LOCKED: dict[str, str] = {}  # by a ref's identity, the commit that the lab's lock has
 
 
 @dataclass(frozen=True)
@@ -93,10 +94,43 @@ def _recorded(record: Path, path: Path) -> Archive | None:
     return None
 
 
+def _paths(source: Ref | Tree) -> tuple[Path, ...]:
+    name = hashlib.sha256(source.identity.encode()).hexdigest()
+    return tuple(cache.folder() / "sources" / f"{name}.{end}" for end in ("tar.gz", "json", "lock"))
+
+
+def fetched_commit(source: Ref | Tree) -> str | None:
+    path, record, _ = _paths(source)
+    known = _recorded(record, path)
+    return known.commit if known else None
+
+
+def commit_of(ref: Ref) -> str:
+    """The one that was fetched, else the one that the repository has now."""
+    if known := ref.name if ref.is_commit else fetched_commit(ref):
+        return known
+    names = [f"refs/tags/{ref.name}^{{}}", f"refs/tags/{ref.name}", f"refs/heads/{ref.name}", ref.name]
+    repository = ref.repository or catalog.table("source")["repository"]
+    rows = (
+        line.split() for line in _git(ref, tempfile.gettempdir(), "ls-remote", "--", repository, *names).splitlines()
+    )
+    commits = {name: commit for commit, name in rows}
+    if commit := next((commits[name] for name in names if name in commits), None):
+        return commit
+    raise Refusal("download-failed", f"There is no {ref}.", "Give tfgpu_source a tag, a branch or a commit in full.")
+
+
+def hold(source: Ref | Tree, commit: str) -> None:
+    """Has a ref stand for the commit that was locked."""
+    if (fetched := fetched_commit(source)) not in (None, commit):  # wheels may have been built from that
+        message = f"The lock has {source} at commit {commit}, and this controller has fetched it at {fetched}."
+        raise Refusal("not-locked", message, "Give the commit that you want in tfgpu_source, and run `tfgpu lock`.")
+    _LOCKED[source.identity] = commit
+
+
 def obtain(source: Ref | Tree, say: cache.Say) -> Archive:
     """A ref stays at the commit that it named when it was first fetched, so that every host gets the same code."""
-    name = hashlib.sha256(source.identity.encode()).hexdigest()
-    path, record, lock = (cache.folder() / "sources" / f"{name}.{end}" for end in ("tar.gz", "json", "lock"))
+    path, record, lock = _paths(source)
     with cache.writing("TensorFlow's source"), cache.holding(lock, lambda: None):
         known = _recorded(record, path)
         if known and path.is_file() and cache.sha256(path) == known.sha256:
@@ -110,7 +144,7 @@ def obtain(source: Ref | Tree, say: cache.Say) -> Archive:
                 version, commit = source.version, None
             else:
                 say(f"fetching {source}")
-                pinned = source.name if source.is_commit else known.commit if known else None
+                pinned = source.name if source.is_commit else known.commit if known else _LOCKED.get(source.identity)
                 version, commit = _fetch(source, pinned, scratch, new)
             new.replace(path)
         archive = Archive(str(path), cache.sha256(path), version, commit)

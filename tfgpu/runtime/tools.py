@@ -15,7 +15,7 @@ from tfgpu import catalog
 from tfgpu.catalog.records import Tool
 from tfgpu.findings import Refusal
 from tfgpu.layout import Place
-from tfgpu.runtime import cache, shell
+from tfgpu.runtime import cache, locks, shell
 from tfgpu.runtime.session import Session
 
 _ONE_FETCH = Semaphore()
@@ -41,10 +41,20 @@ def _fetch(tool: Tool, packed: Path) -> None:
         new.replace(packed)
 
 
+def _packed(tool: Tool) -> Path:
+    return cache.folder() / "tools" / f"{tool.program}.gz"
+
+
+@functools.cache
+def is_kept(name: str) -> bool:
+    tool = catalog.tool(name)
+    return _is_sound(_packed(tool), tool)
+
+
 @functools.cache
 def _payload(tool: Tool) -> tuple[str, ...] | Refusal:
     """The program as lines to send. A failure is remembered too, so that N hosts wait for it once."""
-    packed = cache.folder() / "tools" / f"{tool.program}.gz"
+    packed = _packed(tool)
     try:
         if not _is_sound(packed, tool):
             _fetch(tool, packed)
@@ -59,16 +69,23 @@ def _payload(tool: Tool) -> tuple[str, ...] | Refusal:
     return tuple(text[start : start + 2**18] + "\n" for start in range(0, len(text), 2**18))
 
 
+def obtain(name: str) -> tuple[str, ...]:
+    with _ONE_FETCH:
+        payload = _payload(catalog.tool(name))
+    if isinstance(payload, Refusal):
+        raise payload
+    return payload
+
+
 def provide(session: Session, place: Place, name: str) -> None:
     tool = catalog.tool(name)
     variables = {**place.variables, "tool": tool.filename, "sha256": tool.program}
     if "tfgpu present" in shell.run(session.host, shell.compose({**variables, "send": "no"}, "upload.sh")):
         return
+    if locks.is_offline(session) and not is_kept(name):
+        raise cache.lacks(name)
     session.say(f"sending {tool.name} {tool.version}")
-    with _ONE_FETCH:
-        payload = _payload(tool)
-    if isinstance(payload, Refusal):
-        raise payload
+    payload = obtain(name)
     script = shell.compose({**variables, "send": "yes"}, "upload.sh")
     if "tfgpu present" not in shell.run_with_input(session.host, script, lambda: payload, seconds=1800):
         raise Refusal(

@@ -10,7 +10,7 @@ from tfgpu.findings import Failure, Refusal
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
 from tfgpu.planner import room
-from tfgpu.runtime import cache, jobs, shell
+from tfgpu.runtime import cache, jobs, locks, shell
 from tfgpu.runtime.session import Session
 
 _PIECE = 2**27  # one command's worth
@@ -36,7 +36,10 @@ def _lines(path: Path, offset: int) -> Iterator[str]:
             yield base64.b64encode(chunk).decode() + "\n"
 
 
-def _upload(session: Session, place: Place, seen: Observation, artifact: Artifact, path: Path) -> None:
+def upload(
+    session: Session, place: Place, seen: Observation, artifact: Artifact, path: Path, is_one_of_many: bool = False
+) -> None:
+    """For many files, the caller sees to the room and tells the user."""
     size = path.stat().st_size
     script = session.dialect.compose({**place.variables, "sha256": artifact.sha256}, "artifact.sh")
 
@@ -47,8 +50,9 @@ def _upload(session: Session, place: Place, seen: Observation, artifact: Artifac
     offset = arrived(session.dialect.run(session.host, f"{script}look {size}", seconds=1800))
     if offset is None:
         return
-    room.check(artifact.what, rooms(session, [folder(seen)]), {folder(seen): ((size - offset) >> 20) + 1})
-    session.say(f"sending {artifact.what} ({size >> 20} MiB)" + f", from byte {offset}" * bool(offset))
+    if not is_one_of_many:
+        room.check(artifact.what, rooms(session, [folder(seen)]), {folder(seen): ((size - offset) >> 20) + 1})
+        session.say(f"sending {artifact.what} ({size >> 20} MiB)" + f", from byte {offset}" * bool(offset))
     progress, setbacks = cache.Progress(session.say, "sent"), 0
     while offset is not None:
         piece = f"{script}receive {offset} {size}"
@@ -104,11 +108,12 @@ def deliver(session: Session, place: Place, seen: Observation, artifact: Artifac
         raise refusal
     target = seen.system.join(folder(seen), artifact.sha256 or "")
     if target not in session.delivered:
-        if download == "host" and artifact.is_url:
+        offline = locks.is_offline(session)
+        if download == "host" and artifact.is_url and not offline:
             size = _download(session, place, seen, artifact)
         else:
-            path = cache.obtain(artifact, session.say)
-            _upload(session, place, seen, artifact, path)
+            path = cache.kept(artifact) if offline else cache.obtain(artifact, session.say)
+            upload(session, place, seen, artifact, path)
             size = path.stat().st_size
         session.delivered[target] = (size >> 20) + 1
     return target, session.delivered[target]

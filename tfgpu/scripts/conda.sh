@@ -16,12 +16,34 @@ conda_run() {
         "$_program" "$_command" --yes --override-channels --channel "${channel:-conda-forge}" "$@"
 }
 
+# conda_get PROGRAM COMMAND PREFIX SPECS OPTION...: installs SPECS, or what the job's conda.lock has for them.
+# That file has a SHA-256 and a package's file name on each line.
+conda_get() {
+    _getter=$1 _verb=$2 _into=$3 _specs=$4 && shift 4
+    if [ -s "$here/conda.lock" ] && [ -e "$here/supplies" ]; then
+        awk -v folder="$here/conda" 'NR == 1 { print "@EXPLICIT" } { print "file://" folder "/" $2 }' "$here/conda.lock" >"$work/explicit.txt"
+        conda_run "$_getter" "$_verb" --prefix "$_into" "$@" --offline --file "$work/explicit.txt"
+        return
+    fi
+    [ ! -s "$here/conda.lock" ] || _specs="--no-deps $(conda_stems | sed 's/^[^ ]* //; s/-\([^-]*\)-\([^-]*\)$/=\1=\2/')"
+    # shellcheck disable=SC2086 # specs are single words
+    conda_run "$_getter" "$_verb" --prefix "$_into" "$@" $_specs || return
+    [ -s "$here/conda.lock" ] && [ -d "$_into/conda-meta" ] || return 0
+    conda_stems | while read -r _sha256 _stem; do
+        grep -qs "$_sha256" "$_into/conda-meta/$_stem.json" && continue
+        echo "error: the channel's $_stem does not have the SHA-256 in the lock"
+        exit 1
+    done
+}
+
+conda_stems() { sed 's/\.conda$//; s/\.tar\.bz2$//' "$here/conda.lock"; }
+
 # conda_create PREFIX SPEC...: builds it at $work/new, for its final path. `conda_finish PREFIX` moves it there.
 conda_create() {
     _prefix=$1 && shift
     conda_begin
     mkdir -p "${_prefix%/*}"
-    if ! conda_run "$micromamba" create --root-prefix "$work" --prefix "$work/new" --relocate-prefix "$_prefix" --no-pyc "$@"; then
+    if ! conda_get "$micromamba" create "$work/new" "$*" --root-prefix "$work" --relocate-prefix "$_prefix" --no-pyc; then
         rm -rf "$work"
         finish conda-failed
     fi

@@ -27,9 +27,8 @@ make_prefix() {
     conda_begin
     mkdir "$generation/conda-meta" && : >"$generation/conda-meta/history" || return
     # The host's program may link to a package cache of its own, which would then share any damage.
-    if [ -n "$conda" ]; then set -- "$conda" install --quiet --copy; else set -- "$micromamba" install --root-prefix "$work" --no-pyc; fi
-    # shellcheck disable=SC2086 # specs are single words
-    conda_run "$@" --prefix "$generation" $specs && _status=0 || _status=$?
+    if [ -n "$conda" ]; then set -- --quiet --copy; else set -- --root-prefix "$work" --no-pyc; fi
+    conda_get "${conda:-$micromamba}" install "$generation" "$specs" "$@" && _status=0 || _status=$?
     rm -rf "$work"
     [ "$_status" = 0 ] && [ -x "$generation/bin/python" ] || return 1
     # Those links would make lib/python3* name two folders.

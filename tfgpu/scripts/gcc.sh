@@ -14,8 +14,7 @@ from_distribution() {
 
 from_conda() {
     step "bringing gcc $version from conda-forge"
-    # The oldest system headers that are on offer, so that what it builds runs on this host.
-    conda_create "$prefix" "gxx_impl_linux-64=$version" 'sysroot_linux-64<=2.17'
+    conda_create "$prefix" "$specs"
     begin_record
     conda_finish "$prefix"
     find "$prefix" ! -type d | end_record

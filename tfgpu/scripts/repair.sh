@@ -14,10 +14,11 @@ if [ "$venv" = yes ]; then
 fi
 mkdir -p "$(site_packages)"
 write_hook
+awk -F == 'FILENAME == ARGV[1] { wanted[$0]; next } /^[^ ]/ { keep = $1 in wanted } keep' \
+    "$here/reinstall" "$generation/requirements.lock" >"$here/damaged"
 # Nothing is taken out before what replaces it has been downloaded.
 if [ -s "$here/reinstall" ] && { [ -s "$here/forget" ] || [ -s "$here/remove" ]; }; then
-    awk -F == 'NR == FNR { wanted[$0]; next } /^[^ ]/ { keep = $1 in wanted } keep' \
-        "$here/reinstall" "$generation/requirements.lock" | located >"$here/needed"
+    located <"$here/damaged" >"$here/needed"
     uv_pip install --python "$generation/bin/python" --target "$UV_CACHE_DIR/trial" --requirements "$here/needed" --require-hashes \
         --no-deps || { rm -rf "$UV_CACHE_DIR" && finish install-failed; }
 fi
@@ -36,7 +37,7 @@ while IFS= read -r package; do
     set -- "$@" --reinstall-package "$package"
 done <"$here/reinstall"
 result=ok
-[ $# = 0 ] || install_locked "$generation/requirements.lock" "$@" || result=install-failed
+[ $# = 0 ] || install_locked "$here/damaged" "$@" || result=install-failed
 rm -rf "$UV_CACHE_DIR"
 mark_compiled
 open_to_all

@@ -14,6 +14,7 @@ import shutil
 import ssl
 import subprocess
 import sys
+import zipfile
 from typing import Any, Dict, List
 
 UNRESOLVED, CONFLICT, NOT_INSTALLED = 10, 11, 12
@@ -80,8 +81,18 @@ def trust_windows() -> None:
     os.environ["PIP_CERT"] = os.path.abspath(write("certificates.pem", [own, *system]))
 
 
+def go_offline(supplies: str, folder: str) -> None:
+    """From now on pip finds what is in the zip, and asks no index."""
+    shutil.rmtree(folder, ignore_errors=True)
+    os.makedirs(folder)
+    with zipfile.ZipFile(supplies) as zipped:
+        zipped.extractall(folder)
+    os.remove(supplies)
+    os.environ.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=pathlib.Path(folder).as_uri())
+
+
 def bring_pip() -> bool:
-    """Python's own copy may be too old to resolve."""
+    """Python's own copy may be too old to resolve. Offline, there may be no later one."""
     for name in os.listdir(SITE):
         if re.fullmatch(r"pip(-\d.*)?", name):
             shutil.rmtree(os.path.join(SITE, name))
@@ -97,6 +108,31 @@ def bring_pip() -> bool:
     return pip("install", "--upgrade", "pip")
 
 
+def build_locked(plan: Dict[str, Any], folder: str, own: List[str]) -> int:
+    """The lab's lock as it is, and what was added within it."""
+    lock = plan["lock"]
+    together = lock + plan["added"]
+    if plan["carried"] and not plan["supplies"]:
+        wanted = plan["requirements"] + plan["carried"]
+        if not (download(folder, wanted, plan["preferred"], *own) or download(folder, wanted, [], *own)):
+            return CONFLICT if download(folder, plan["requirements"], [], *own) else UNRESOLVED
+        names = {line.partition("==")[0] for line in lock}
+        together = lock + [line for line in lock_of(folder) if line.partition("==")[0] not in names]
+    elif not download(folder, with_own_wheel(together), [], "--no-deps"):
+        return UNRESOLVED
+    return conclude(plan, lock, together, folder)
+
+
+def conclude(plan: Dict[str, Any], lock: List[str], together: List[str], folder: str) -> int:
+    twins = [line.split()[0] for line in together if re.match(r"(tensorflow|tf-nightly)(-cpu|-gpu)?==", line)]
+    if len(twins) > 1:
+        print("ERROR: {} would overwrite each other's files".format(" and ".join(twins)), flush=True)
+        return CONFLICT
+    write(os.path.join(sys.prefix, "requirements.lock"), lock)
+    print("==> installing " + plan["what"], flush=True)
+    return 0 if install(together, folder) else NOT_INSTALLED
+
+
 def build(plan: Dict[str, Any]) -> int:
     everything, alone = os.path.join(plan["scratch"], "all"), os.path.join(plan["scratch"], "stack")
     own = [os.path.join(sys.prefix, plan["wheel"])] if plan["wheel"] else []
@@ -107,6 +143,8 @@ def build(plan: Dict[str, Any]) -> int:
     # Without it, an old pip installs a source package with no RECORD. It is then locked like the rest.
     if os.path.exists("old_pip") and pip("install", "wheel", "setuptools"):
         stack.append("wheel")
+    if plan["lock"]:
+        return build_locked(plan, everything, own)
     # pip has no preferences, so the versions in use are first tried as constraints.
     as_before = plan["preferred"] and download(everything, stack + carried, plan["preferred"], *own)
     if not (as_before or download(everything, stack + carried, [], *own)):
@@ -116,13 +154,7 @@ def build(plan: Dict[str, Any]) -> int:
         if not download(alone, stack, [line.split()[0] for line in together], "--find-links", everything, *own):
             return CONFLICT
         lock = lock_of(alone)
-    twins = [line.split()[0] for line in together if re.match(r"(tensorflow|tf-nightly)(-cpu|-gpu)?==", line)]
-    if len(twins) > 1:
-        print("ERROR: {} would overwrite each other's files".format(" and ".join(twins)), flush=True)
-        return CONFLICT
-    write(os.path.join(sys.prefix, "requirements.lock"), lock)
-    print("==> installing " + plan["what"], flush=True)
-    return 0 if install(together, everything) else NOT_INSTALLED
+    return conclude(plan, lock, together, everything)
 
 
 def repair(plan: Dict[str, Any]) -> int:
@@ -147,4 +179,6 @@ def repair(plan: Dict[str, Any]) -> int:
 if __name__ == "__main__":
     with open("plan.json", encoding="utf-8") as given:
         planned = json.load(given)
+    if planned["supplies"]:
+        go_offline(planned["supplies"], os.path.join(planned["scratch"], "supplied"))
     sys.exit({"build": build, "repair": repair}[sys.argv[1]](planned))

@@ -1,0 +1,166 @@
+"""`tfgpu fetch`: all that a first install or a repair of each host takes, into the controller's cache."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tfgpu import pins
+from tfgpu.artifacts import Artifact
+from tfgpu.commands import _hosts, _stacks
+from tfgpu.commands._hosts import Lab, Sighting, say
+from tfgpu.findings import HostError, Refusal
+from tfgpu.observation import UNFINISHED, Observation
+from tfgpu.pins import Files, Pins
+from tfgpu.planner import Plan, added, driver_faults, driver_offers, pinning, supplies
+from tfgpu.planner.environment import Build
+from tfgpu.runtime import cache, channels, fleet, index, lockfile, locks, offline, prefixes, store, tools
+from tfgpu.settings import Settings
+
+
+def _ruined(seen: Observation) -> Observation:
+    """The host with all that we installed on its system in need of repair."""
+    parts = tuple(replace(part, damage=UNFINISHED) for part in seen.installed.parts)
+    windows = seen.parts and replace(seen.parts, system_dlls=()) if seen.accounts.is_root else seen.parts
+    return replace(seen, installed=replace(seen.installed, parts=parts), parts=windows)
+
+
+class _Fetcher:
+    def __init__(self) -> None:
+        self.solved: dict[str, Files] = {}  # in this run, by note
+
+    def _noted(self, note: object, files: Files) -> Files:
+        store.remember(note, files)
+        self.solved[repr(note)] = files
+        return files
+
+    def _carried(self, each: Sighting, stack: Pins, plan: Plan, work: Build) -> Files:
+        target, names = _stacks.target([each], stack), [package.name for package in work.carried]
+        what = f"what was added to the environment ({', '.join(names)}) with the lock"
+        preferred = {package.name: package.version for package in work.carried}
+        wanted = [*pins.exactly(stack.versions), *names]
+        versions = index.resolve(target, wanted, preferred, what, _stacks.own_wheel(each, plan))
+        added.check_resolved("\n".join(pins.exactly(versions)), names)
+        beyond = {name: version for name, version in versions.items() if name not in stack.versions}
+        return self._noted(offline.carried_note(stack, work), index.files(target, beyond, say))
+
+    def _wheels(self, each: Sighting, settings: Settings, plan: Plan) -> None:
+        seen, stack, python = each.seen, settings.pins, plan.stack.python
+        target = index.Target(seen.system.platform, python, seen.system.glibc)
+        generation, files = seen.environment.generation, {}
+        if stack and stack.wheels is not None:
+            files = dict(stack.wheels)
+            if isinstance(plan.work, Build) and plan.work.carried:
+                files.update(self._carried(each, stack, plan, plan.work))
+        elif generation:
+            known, unknown = offline.in_use(seen, settings, python, generation.lock)
+            files = {**known, **index.files(target, unknown, say)}
+        files = pinning.best_files(files, python, seen)
+        if not all(name.endswith(".whl") for name in files):
+            note = offline.builders_note(seen, plan)
+            if repr(note) not in self.solved:
+                versions = index.resolve(target, offline.BUILDERS, {}, " and ".join(offline.BUILDERS))
+                self._noted(note, pinning.best_files(index.files(target, versions, say), python, seen))
+            index.download(target, self.solved[repr(note)], say)
+        index.download(target, files, say)
+
+    def _conda(self, each: Sighting, prefix: supplies.Prefix, locked: Files | None, is_generation: bool) -> None:
+        system, there = each.seen.system, each.conda.get(prefix.folder or "", [])
+        note = offline.conda_note(each.seen, prefix.specs, prefix.channel)
+        files = locked or self.solved.get(repr(note))
+        files = files or self._noted(note, channels.solve(prefix.channel, system, prefix.specs, there))
+        channels.download(prefix.channel, system, store.lacking(files), say)
+        if is_generation:  # a repair puts back the builds that it has
+            kept = store.listing(lambda name: pins.conda_stem(name) in there)
+            sound = {pins.conda_stem(name) for name in kept.keys() - store.lacking(kept)}
+            ours = [stem for stem in there if stem.rsplit("-", 2)[0] in pins.conda_versions(files)]
+            channels.download(prefix.channel, system, dict.fromkeys(set(ours) - sound), say)
+
+    def _prefixes(self, each: Sighting, settings: Settings, plans: Sequence[Plan]) -> None:
+        plan, channel = plans[0], settings.conda_channel
+        locked = settings.pins.conda if settings.pins else {}
+        found = supplies.prefixes(each.seen, settings, plan)
+        if each.seen.system.platform == "windows":
+            for specs in (*(prefix.specs for prefix in found), *supplies.windows_extras(plans[-1])):
+                prefixes.obtain(specs, channel, say, locked.get(pins.conda_key(specs)))
+            prefixes.launcher(channel, say)
+            if prefixes.needs_old_pip(plan.stack.python):
+                prefixes.old_pip()
+            return
+        for name in ["uv"] * (plan.container is None) + ["micromamba"] * bool(found):
+            tools.obtain(name)
+        for prefix in found:
+            is_generation = (
+                plan.generation.conda is not None and prefix is found[0] and not isinstance(plan.work, Build)
+            )
+            self._conda(each, prefix, locked.get(pins.conda_key(prefix.specs)), is_generation)
+
+    def _artifacts(self, each: Sighting, settings: Settings, plans: Sequence[Plan]) -> None:
+        now = offline.artifacts(plans[0])
+        later: list[Artifact] = offline.artifacts(plans[-1])
+        later += [replace(wheel, what="the TensorFlow wheel")] if (wheel := settings.artifact("tensorflow")) else []
+        version = driver_faults.installed_version(each.seen) if each.seen.system.platform == "linux" else None
+        if version and driver_faults.method(each.seen) == "runfile":
+            later.append(driver_offers.runfile(settings, version))
+        # A repair with no checksum is refused with a network too.
+        for artifact in (*now, *(file for file in later if not file.missing())):
+            if refusal := artifact.missing():
+                raise refusal
+            (cache.pin if artifact.needs_signature else cache.obtain)(artifact, say)
+
+    def fetch(self, each: Sighting, settings: Settings) -> None:
+        plans = [each.plan(settings)]
+        if settings.offline:
+            offline.check_reach(each.seen, plans[0])
+        with contextlib.suppress(Refusal):
+            plans.append(each.plan(settings, _ruined(each.seen)))
+        if plans[0].container is None:
+            self._wheels(each, settings, plans[0])
+        self._prefixes(each, settings, plans)
+        self._artifacts(each, settings, plans)
+
+
+def _resolved(lab: Lab) -> Sequence[Pins]:
+    """With no lock, hosts keep what they run, as in any deploy."""
+    path = locks.in_cache(lab.inventory)
+    before: Sequence[Pins] = ()
+    with contextlib.suppress(Refusal):
+        before = lockfile.read(path)
+    stacks = _stacks.renew(lab, before, lab.sightings, upgrade=False)
+    with cache.writing("what was resolved"):
+        lockfile.write(path, stacks)
+    return stacks
+
+
+def _wanted(each: Sighting, stacks: Sequence[Pins]) -> Iterator[Settings]:
+    if each.held:
+        yield each.held
+    stack = _stacks.fitting(each, stacks)
+    if stack is None:
+        each.plan(each.settings)  # a refusal of its own comes first
+        raise Refusal("not-locked", "The lock has no stack for this host and its settings.", pinning.RELOCK)
+    yield pinning.under(each.settings, stack)
+
+
+def _fetch(lab: Lab) -> int:
+    lock = lab.inventory and locks.beside(lab.inventory)
+    stacks = lockfile.read(lock) if lock and os.path.lexists(lock) else _resolved(lab)
+    fetcher = _Fetcher()
+    for each in lab.sightings:
+        if each.label not in lab.trouble:
+            with lab.trying(each):
+                for settings in _wanted(each, stacks):
+                    fetcher.fetch(each, settings)
+                say(f"{each.label}: fetched {settings.pins}")
+    say(f"The cache is {cache.folder()}.")
+    return lab.tell_trouble("not fetched")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        return _fetch(_hosts.look(arguments.inventory))
+    except (fleet.BadInventory, HostError) as error:
+        print(f"tfgpu fetch: {error}", file=sys.stderr)
+        return 2 if isinstance(error, fleet.BadInventory) else 1

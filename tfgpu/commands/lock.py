@@ -1,0 +1,94 @@
+"""`tfgpu lock`: exact versions and hashes for each stack of a lab, beside its inventory."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from tfgpu import files, pins
+from tfgpu.commands import _hosts, _stacks
+from tfgpu.commands._hosts import Lab, Sighting, say
+from tfgpu.findings import HostError
+from tfgpu.pins import Pins
+from tfgpu.planner import pinning
+from tfgpu.planner.environment import Build
+from tfgpu.planner.solver import installed_release
+from tfgpu.runtime import fleet, lockfile, locks
+
+
+def _versions(stack: Pins) -> dict[str, str | None]:
+    conda = {f"conda's {name}": v for each in stack.conda.values() for name, v in pins.conda_versions(each).items()}
+    image = str(stack.image) if stack.image else None
+    outline = {"TensorFlow": stack.tensorflow, "Python": stack.python, "CUDA": stack.cuda, "cuDNN": stack.cudnn}
+    packages = {name: v for name, v in stack.versions.items() if name != "tensorflow"}
+    return {**outline, "image": image, "commit": stack.commit, **packages, **conda}
+
+
+def _moves(old: Pins, new: Pins) -> Iterator[str]:
+    was, now = _versions(old), _versions(new)
+    moved = [name for name in {**now, **was} if was.get(name) != now.get(name)]
+    yield from (f"{name} {was.get(name) or 'none'} -> {now.get(name) or 'none'}" for name in moved)
+    if not moved and (old.wheels, old.conda) != (new.wheels, new.conda):
+        yield "other files of the same versions"
+
+
+def _is_replaced(each: Sighting, stack: Pins) -> bool:
+    try:
+        plan = each.plan(pinning.under(each.settings, stack))
+    except HostError:
+        return False  # the deploy tells why
+    is_new = isinstance(plan.work, Build) or bool(plan.container and plan.container.pull)
+    return is_new and installed_release(each.seen, each.settings) is not None
+
+
+def _names(labels: Iterable[str]) -> str:
+    ordered = sorted(labels)
+    return ", ".join(ordered[:8]) + f" and {len(ordered) - 8} more" * (len(ordered) > 8)
+
+
+def _describe(stack: Pins, before: Sequence[Pins], sighted: Mapping[str, Sighting]) -> Iterator[str]:
+    yield f"{stack}{', on Windows' * (stack.platform == 'windows')}: {_names(stack.hosts)}"
+    for old in before:
+        if (moved := set(old.hosts) & set(stack.hosts)) and (moves := list(_moves(old, stack))):
+            yield f"  moved{'' if len(moved) == len(stack.hosts) else f' for {_names(moved)}'}:"
+            yield from (f"    {move}" for move in moves)
+    members = [sighted[label] for label in stack.hosts if label in sighted]
+    if replaced := [each.label for each in members if _is_replaced(each, stack)]:
+        yield f"  the next deploy builds a new environment for {_names(replaced)}"
+    if held := [each.label for each in members if each.held]:
+        yield f"  rolled back, and held there only while this stack is as it was then: {_names(held)}"
+    if stack.wheels is None and stack.image is None:
+        lacks = "image's digest is" if stack.asked.get("method") == "docker" else "build's packages are"
+        yield f"  the {lacks} not known before the first install: run `tfgpu lock` again after it"
+
+
+def _lock(lab: Lab, path: Path, upgrade: bool) -> int:
+    before = lockfile.read(path) if os.path.lexists(path) else ()
+    stacks = _stacks.renew(lab, before, lab.sightings, upgrade=True) if upgrade else _stacks.settle(lab, before)
+    is_changed = lockfile.render(stacks) != lockfile.render(before)
+    if is_changed:
+        lockfile.write(path, stacks)
+    sighted = {each.label: each for each in lab.sightings}
+    for stack in sorted((stack for stack in stacks if stack.hosts), key=lambda stack: min(stack.hosts)):
+        say("\n".join(_describe(stack, before, sighted)))
+    say(f"Wrote {path}." if is_changed else f"{path} is unchanged." if before else "Nothing was locked.")
+    return lab.tell_trouble("not locked" + ", and left as it was" * bool(before))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        lab = _hosts.look(arguments.inventory)
+        if lab.inventory is None:
+            raise fleet.BadInventory(f"{arguments.inventory}: a lock lies beside an inventory file, and this is none")
+        path = locks.beside(lab.inventory)
+        files.rehearse(str(path))
+        return _lock(lab, path, arguments.upgrade)
+    except fleet.BadInventory as error:
+        print(f"tfgpu lock: {error}", file=sys.stderr)
+        return 2
+    except HostError as error:
+        print(f"tfgpu lock: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"tfgpu lock: cannot write {error.filename or 'the lock'}: {error.strerror}", file=sys.stderr)
+    return 1

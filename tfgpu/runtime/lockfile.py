@@ -1,0 +1,131 @@
+"""The lock as a file. docs/lock.md describes it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tfgpu import files, pins
+from tfgpu.docker_records import Image
+from tfgpu.findings import Refusal
+from tfgpu.pins import Pins
+from tfgpu.versions import is_version, parse
+
+FORMAT = 1
+_HEADER = "# Written by `tfgpu lock`, and obeyed by the deploy. `tfgpu lock --upgrade` moves it.\n"
+_VERSION = r"\d+(\.\d+)+(\.post\d+)?"
+_TEXTS = {"platform": "linux|windows", "tensorflow": _VERSION, "python": r"3\.\d+"}
+_OPTIONAL = {"cuda": _VERSION, "cuda_source": "wheels|conda|image|system", "cudnn": _VERSION, "commit": "[0-9a-f]{40}"}
+_WHEEL = r"\w[\w.]*-\d[\w.+!]*(-\d[\w.]*)?(-[\w.]+){3}\.whl|\w[\w.-]*-\d[\w.+!]*\.(zip|tar\.gz)"
+_CONDA = r"\w[\w.+-]*-[\w.+!]+-[\w.+]+\.(conda|tar\.bz2)"
+
+
+def _text(value: object, form: str, what: str) -> str:
+    if not (isinstance(value, str) and re.fullmatch(form, value, re.ASCII)):
+        raise ValueError(f"{what} is {'missing' if value is None else 'not sound'}")
+    return value
+
+
+def _mapping(value: object, what: str) -> Mapping[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{what} is {'missing' if value is None else 'not a mapping'}")
+    return value
+
+
+def _files(value: object, form: str, what: str) -> dict[str, str]:
+    return {
+        _text(name, form, f"the name {name[:80]!r}"): _text(sha256, "[0-9a-f]{64}", f"the SHA-256 of {name}")
+        for name, sha256 in _mapping(value, what).items()
+    }
+
+
+def _wheels(value: object) -> dict[str, str]:
+    wheels = _files(value, _WHEEL, "wheels")
+    versions = pins.versions_of(wheels)
+    for name, version in map(pins.identity, wheels):
+        if not is_version(version) or version != versions[name]:
+            raise ValueError(f"{name} has not exactly one version")
+    return wheels
+
+
+def _stack(value: object) -> Pins:
+    entry = _mapping(value, "it")
+    if unknown := entry.keys() - {*_TEXTS, *_OPTIONAL, "settings", "image", "wheels", "conda", "hosts"}:
+        raise ValueError(f"{min(unknown)!r} has no meaning")
+    forms = {**_TEXTS, **{key: form for key, form in _OPTIONAL.items() if key in entry}}
+    texts: dict[str, Any] = {key: _text(entry.get(key), form, key) for key, form in forms.items()}
+    image = Image.read(_mapping(entry["image"], "image")) if "image" in entry else None
+    if "image" in entry and image is None:
+        raise ValueError("image is not sound")
+    if not isinstance(entry.get("hosts"), list):
+        raise ValueError("hosts is not a list")
+    conda = _mapping(entry.get("conda", {}), "conda")
+    return Pins(
+        asked={key: _text(word, ".+", key) for key, word in _mapping(entry.get("settings"), "settings").items()},
+        image=image,
+        wheels=_wheels(entry["wheels"]) if "wheels" in entry else None,
+        conda={specs: _files(packages, _CONDA, specs) for specs, packages in conda.items()},
+        hosts=tuple(_text(host, ".+/.+", "a host") for host in entry["hosts"]),
+        **texts,
+    )
+
+
+def _stacks(path: Path) -> tuple[Pins, ...]:
+    # Every value is text, so that 2.10 is not 2.1.
+    document = _mapping(yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)), "its content")
+    number = int(_text(document.get("format"), r"[1-9]\d{0,5}", "format"))
+    if number > FORMAT:
+        message = f"{path} has format {number}, and this tfgpu reads up to {FORMAT}."
+        raise Refusal("newer-format", message, "Update tfgpu on the controller.")
+    entries, found = document.get("stacks"), []
+    if not isinstance(entries, list):
+        raise ValueError("stacks is not a list")
+    for index, entry in enumerate(entries, 1):
+        try:
+            found.append(_stack(entry))
+        except ValueError as error:
+            raise ValueError(f"in stack {index}, {error}") from None
+    return tuple(found)
+
+
+@cache  # once for all the hosts of a run
+def read(path: Path) -> tuple[Pins, ...]:
+    try:
+        return _stacks(path)
+    except OSError as error:
+        raise Refusal("bad-lock", f"{path} cannot be read: {error.strerror}.", "Make it readable.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        why = f"line {mark.line + 1} is not YAML" if mark else str(error).splitlines()[0]
+        fix = "Restore it from version control. Or remove it and run `tfgpu lock`, which takes what the hosts run."
+        raise Refusal("bad-lock", f"{path} is damaged: {why}.", fix) from error
+
+
+def _entry(stack: Pins) -> dict[str, object]:
+    def by_name(packages: pins.Files) -> dict[str, str]:
+        return dict(sorted(packages.items(), key=lambda item: item[0].lower()))
+
+    entry = {
+        "settings": dict(sorted(stack.asked.items())),
+        **{key: getattr(stack, key) for key in (*_TEXTS, *_OPTIONAL)},
+        "image": stack.image and {key: value for key, value in asdict(stack.image).items() if value},
+        "wheels": stack.wheels and by_name(stack.wheels),
+        "conda": {specs: by_name(stack.conda[specs]) for specs in sorted(stack.conda)} or None,
+        "hosts": sorted(stack.hosts),  # last, so that an entry which was cut short is known by it
+    }
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def render(stacks: Iterable[Pins]) -> str:
+    ordered = sorted(stacks, key=lambda s: (sorted(s.asked.items()), s.platform, parse(s.tensorflow), repr(_entry(s))))
+    document = {"format": FORMAT, "stacks": [_entry(stack) for stack in ordered]}
+    return _HEADER + yaml.safe_dump(document, sort_keys=False, width=1000, allow_unicode=True)
+
+
+def write(path: Path, stacks: Iterable[Pins]) -> None:
+    files.save(str(path), render(stacks))
+    read.cache_clear()

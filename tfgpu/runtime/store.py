@@ -1,0 +1,54 @@
+"""The packages in the controller's cache, each as packages/SHA256/NAME, and notes of what `tfgpu fetch` resolved."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cache as once
+from pathlib import Path
+
+from tfgpu import files
+from tfgpu.pins import Files
+from tfgpu.runtime import cache
+
+
+def path(filename: str, sha256: str) -> Path:
+    return cache.folder() / "packages" / sha256 / filename
+
+
+@once  # for all the hosts of a run
+def _sha256(file: Path, _stamp: tuple[int, int]) -> str:
+    return cache.sha256(file)
+
+
+def is_sound(file: Path, sha256: str | None) -> bool:
+    try:
+        status = file.stat()
+        return _sha256(file, (status.st_size, status.st_mtime_ns)) == sha256
+    except OSError:
+        return False
+
+
+def lacking(wanted: Files) -> dict[str, str]:
+    return {name: sha256 for name, sha256 in wanted.items() if not is_sound(path(name, sha256), sha256)}
+
+
+def listing(is_wanted: Callable[[str], bool]) -> dict[str, str]:
+    kept = (file for file in sorted(cache.folder().glob("packages/*/*")) if file.suffix not in (".part", ".lock"))
+    return {file.name: file.parent.name for file in kept if is_wanted(file.name)}
+
+
+def _note(subject: object) -> Path:
+    name = hashlib.sha256(json.dumps(subject, sort_keys=True).encode()).hexdigest()
+    return cache.folder() / "resolved" / f"{name}.json"
+
+
+def remember(subject: object, found: Files) -> None:
+    with cache.writing("a list of packages"):
+        files.save(str(_note(subject)), json.dumps(dict(found), indent=2) + "\n")
+
+
+def recall(subject: object) -> Files | None:
+    try:
+        return {str(name): str(sha256) for name, sha256 in json.loads(_note(subject).read_bytes()).items()}
+    except (OSError, ValueError, AttributeError):
+        return None
