@@ -226,13 +226,14 @@ class Converger:
         """The job's files that name its locked conda packages. Offline, all that it installs is sent."""
         session, conda = self.session, plan.generation.conda
         if not self.offline:
-            is_new = conda and isinstance(work, Build)
-            return offline.conda_job(session, self.place, seen, conda.specs) if conda and is_new else {}
+            if conda and isinstance(work, Build):
+                return offline.conda_job(session, self.place, seen, conda.specs, self.settings)
+            return {}
         tools.provide(session, self.place, "uv")
         if isinstance(work, Repair):
             packages = offline.conda_builds(work.restore)
         else:
-            packages = offline.conda_files(session, seen, conda.specs, conda.channel) if conda else {}
+            packages = offline.conda_files(session, seen, conda.specs, conda.channel, self.settings) if conda else {}
         everything = {**packages, **offline.packages(seen, self.settings, plan)}
         return {**offline.conda_lock(packages), **offline.send(session, self.place, seen, everything, work.size_mib)}
 

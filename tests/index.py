@@ -79,6 +79,7 @@ class Lab(Controller):
         if self.index:
             tools.obtain("uv")  # which that index lacks
             variables.update(PIP_INDEX_URL=self.index.url, PIP_CONFIG_FILE=os.devnull)
+            variables["https_proxy"] = self.index.url  # so that no request leaves loopback
         words = [sys.executable, "-m", "tfgpu", command, self.inventory, *flags]
         done = subprocess.run(words, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         print(done.stdout)

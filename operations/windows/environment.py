@@ -84,7 +84,8 @@ class _Converger:
         return path
 
     def _prefix(self, seen: Observation, specs: Sequence[str]) -> str:
-        locked = locks.conda_files(self.session, specs)
+        locked = locks.conda_files(self.session, specs, self.settings)
+        locks.warn_if_unlocked(self.session, specs)
         return self._deliver(seen, prefixes.obtain(specs, self.settings.conda_channel, self.session.say, locked))
 
     def _supplies(self, seen: Observation, plan: Plan) -> str | None:

@@ -101,3 +101,9 @@ def test_a_conda_prefix_and_a_brought_python(new_host, tmp_path):
     listing = f"ls {ENV}/conda-meta /opt/tfgpu/python/3.10/conda-meta"
     assert later.sh(listing) == first.sh(listing)
     lab.deploy(later, **settings).expect("ok")
+
+    # Installed from the channel, and repaired from the cache.
+    lab.tfgpu("fetch", [first.entry(**settings)])
+    first.sh(f"rm {ENV}/lib/libz.so.1.* /opt/tfgpu/python/3.10/lib/libz.so.1.*")
+    assert "sending 1 package " in (run := lab.deploy(first, offline=True, **settings)).output
+    run.expect("changed")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import wheels
+from tests import standins, wheels
 from tests.hosts.test_lock import index, versions  # noqa: F401
 from tests.hosts.test_own_wheel import supply
 from tests.index import CPU, IsolatedHost, Lab
@@ -115,7 +115,7 @@ def test_a_conda_prefix_a_source_package_and_condas_gcc(host, index, tmp_path): 
 
 
 @pytest.mark.full
-def test_a_runfile_and_an_archive_are_kept_for_a_later_repair(new_host, nvidia, server, index, tmp_path, monkeypatch):  # noqa: F811
+def test_a_runfile_and_an_archive_are_kept_for_a_later_repair(new_host, nvidia, server, index, tmp_path):  # noqa: F811
     lab, host = Lab(tmp_path, index), index.serve(new_host(("10de:2684", "--open")))
     files = {"cuda": nvidia.runfile(), "cudnn": nvidia.cudnn_archive("9.3.0.75")}
     artifacts = {kind: {**supplied(file), "src": server.url(file)} for kind, file in files.items()}
@@ -133,11 +133,15 @@ def test_a_runfile_and_an_archive_are_kept_for_a_later_repair(new_host, nvidia, 
 
 
 @pytest.mark.full
-def test_windows(windows, index, tmp_path):  # noqa: F811
+def test_windows(windows, index, server, tmp_path):  # noqa: F811
     lab, settings = Lab(tmp_path), {**supply(tmp_path, "2.10.1+lab", "built"), "python": "3.9", "offline": True}
+    runtime = tmp_path / "runtime.exe"
+    runtime.write_bytes(standins.runtime_installer())
+    settings["artifacts"]["vcredist"] = {**supplied(runtime), "src": server.url(runtime)}
     windows.put(r"C:\ProgramData\pip\pip.ini", f"[global]\nindex-url = {index.url}\n")
     lab.tfgpu("lock", [windows.entry(**settings)])
     lab.tfgpu("fetch", [windows.entry(**settings)])
+    assert server.requests == [("runtime.exe", 0)]  # for a later repair
     with unplugged(index):
         lab.deploy(windows, **settings).expect("changed")
         windows.file(rf"{ROOT}\generations\tf\1\Lib\site-packages\six.py").unlink()

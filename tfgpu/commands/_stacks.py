@@ -18,13 +18,13 @@ from tfgpu.trees import Ref
 from tfgpu.versions import parse
 
 
-def bare(seen: Observation) -> Observation:
+def _bare(seen: Observation) -> Observation:
     """The host before its environment was first installed."""
     docker = seen.docker and replace(seen.docker, launcher=Launcher())
     return replace(seen, environment=replace(seen.environment, generation=None, release=None), docker=docker)
 
 
-def target(members: Iterable[Sighting], stack: Pins) -> index.Target:
+def _target(members: Iterable[Sighting], stack: Pins) -> index.Target:
     """What runs on the oldest system runs on the others."""
     glibcs = [each.seen.system.glibc for each in members if each.seen.system.glibc]
     return index.Target(stack.platform, stack.python, min(glibcs, key=parse, default=None))
@@ -87,7 +87,7 @@ class Locker:
 
     def _free_plan(self, each: Sighting) -> Plan:
         if self.upgrade:  # as a new host would be planned today, so `auto` keeps nothing
-            return each.plan(each.settings, bare(each.seen))
+            return each.plan(each.settings, _bare(each.seen))
         previous = self._previous(each)
         if previous and previous.asked.get("tensorflow") == pinning.asked(each.settings).get("tensorflow"):
             try:  # another setting has changed, which is no reason for another release
@@ -119,9 +119,9 @@ class Locker:
         wanted += ["wheel"] * (stack.platform == "windows" and prefixes.needs_old_pip(stack.python))
         what = ", ".join([f"TensorFlow {stack.tensorflow} on Python {stack.python}", *plan.packages])
         say(f"resolving {what}")
-        versions = index.resolve(target(members, stack), wanted, self._preferred(members, stack), what, own)
+        versions = index.resolve(_target(members, stack), wanted, self._preferred(members, stack), what, own)
         added.check_resolved("\n".join(pins.exactly(versions)), plan.packages)
-        return index.files(target(members, stack), versions, say)
+        return index.files(_target(members, stack), versions, say)
 
     def _conda(self, members: Sequence[Sighting], stack: Pins) -> dict[str, Files]:
         users = defaultdict(list)

@@ -27,6 +27,10 @@ def _ruined(seen: Observation) -> Observation:
     return replace(seen, installed=replace(seen.installed, parts=parts), parts=windows)
 
 
+def _target(seen: Observation, python: str) -> index.Target:
+    return index.Target(seen.system.platform, python, seen.system.glibc)
+
+
 class _Fetcher:
     def __init__(self) -> None:
         self.solved: dict[str, Files] = {}  # in this run, by note
@@ -37,7 +41,7 @@ class _Fetcher:
         return files
 
     def _carried(self, each: Sighting, stack: Pins, plan: Plan, work: Build) -> Files:
-        target, names = _stacks.target([each], stack), [package.name for package in work.carried]
+        target, names = _target(each.seen, stack.python), [package.name for package in work.carried]
         what = f"what was added to the environment ({', '.join(names)}) with the lock"
         preferred = {package.name: package.version for package in work.carried}
         wanted = [*pins.exactly(stack.versions), *names]
@@ -46,18 +50,9 @@ class _Fetcher:
         beyond = {name: version for name, version in versions.items() if name not in stack.versions}
         return self._noted(offline.carried_note(stack, work), index.files(target, beyond, say))
 
-    def _wheels(self, each: Sighting, settings: Settings, plan: Plan) -> None:
-        seen, stack, python = each.seen, settings.pins, plan.stack.python
-        target = index.Target(seen.system.platform, python, seen.system.glibc)
-        generation, files = seen.environment.generation, {}
-        if stack and stack.wheels is not None:
-            files = dict(stack.wheels)
-            if isinstance(plan.work, Build) and plan.work.carried:
-                files.update(self._carried(each, stack, plan, plan.work))
-        elif generation:
-            known, unknown = offline.in_use(seen, settings, python, generation.lock)
-            files = {**known, **index.files(target, unknown, say)}
-        files = pinning.best_files(files, python, seen)
+    def _download(self, each: Sighting, plan: Plan, files: Files) -> None:
+        seen, python = each.seen, plan.stack.python
+        target, files = _target(seen, python), pinning.best_files(files, python, seen)
         if not all(name.endswith(".whl") for name in files):
             note = offline.builders_note(seen, plan)
             if repr(note) not in self.solved:
@@ -66,23 +61,36 @@ class _Fetcher:
             index.download(target, self.solved[repr(note)], say)
         index.download(target, files, say)
 
-    def _conda(self, each: Sighting, prefix: supplies.Prefix, locked: Files | None, is_generation: bool) -> None:
-        system, there = each.seen.system, each.conda.get(prefix.folder or "", [])
-        note = offline.conda_note(each.seen, prefix.specs, prefix.channel)
-        files = locked or self.solved.get(repr(note))
-        files = files or self._noted(note, channels.solve(prefix.channel, system, prefix.specs, there))
-        channels.download(prefix.channel, system, store.lacking(files), say)
-        if is_generation:  # a repair puts back the builds that it has
+    def _locked(self, each: Sighting, stack: Pins, plan: Plan) -> None:
+        if stack.wheels is None:
+            if plan.recipe or plan.cmake:
+                message = "The packages that this source build needs are not known before its first wheel is built."
+                raise Refusal("not-locked", message, "Deploy a like host that has a network, and run `tfgpu lock`.")
+            return
+        work = plan.work
+        carried = self._carried(each, stack, plan, work) if isinstance(work, Build) and work.carried else {}
+        self._download(each, plan, {**stack.wheels, **carried})
+
+    def _in_use(self, each: Sighting, settings: Settings, plan: Plan) -> None:
+        """A repair puts back what the generation has, which may be other than what a new one would get."""
+        seen, generation = each.seen, each.seen.environment.generation
+        if generation is None or generation.python != plan.stack.python:
+            return
+        known, unknown = offline.in_use(seen, replace(settings, pins=None), plan.stack.python, generation.lock)
+        self._download(each, plan, {**known, **index.files(_target(seen, plan.stack.python), unknown, say)})
+        if generation.conda and plan.generation.conda and seen.system.platform == "linux":
+            there, contents = each.conda.get(generation.path, []), plan.generation.conda
             kept = store.listing(lambda name: pins.conda_stem(name) in there)
             sound = {pins.conda_stem(name) for name in kept.keys() - store.lacking(kept)}
-            ours = [stem for stem in there if stem.rsplit("-", 2)[0] in pins.conda_versions(files)]
-            channels.download(prefix.channel, system, dict.fromkeys(set(ours) - sound), say)
+            ours = pins.conda_versions(self.solved[repr(offline.conda_note(seen, contents.specs, contents.channel))])
+            lacking = [stem for stem in there if stem.rsplit("-", 2)[0] in ours and stem not in sound]
+            channels.download(contents.channel, seen.system, dict.fromkeys(lacking), say)
 
     def _prefixes(self, each: Sighting, settings: Settings, plans: Sequence[Plan]) -> None:
-        plan, channel = plans[0], settings.conda_channel
+        plan, channel, system = plans[0], settings.conda_channel, each.seen.system
         locked = settings.pins.conda if settings.pins else {}
         found = supplies.prefixes(each.seen, settings, plan)
-        if each.seen.system.platform == "windows":
+        if system.platform == "windows":
             for specs in (*(prefix.specs for prefix in found), *supplies.windows_extras(plans[-1])):
                 prefixes.obtain(specs, channel, say, locked.get(pins.conda_key(specs)))
             prefixes.launcher(channel, say)
@@ -92,10 +100,13 @@ class _Fetcher:
         for name in ["uv"] * (plan.container is None) + ["micromamba"] * bool(found):
             tools.obtain(name)
         for prefix in found:
-            is_generation = (
-                plan.generation.conda is not None and prefix is found[0] and not isinstance(plan.work, Build)
+            note, there = (
+                offline.conda_note(each.seen, prefix.specs, prefix.channel),
+                each.conda.get(prefix.folder or "", []),
             )
-            self._conda(each, prefix, locked.get(pins.conda_key(prefix.specs)), is_generation)
+            files = locked.get(pins.conda_key(prefix.specs)) or self.solved.get(repr(note))
+            files = files or channels.solve(prefix.channel, system, prefix.specs, there)
+            channels.download(prefix.channel, system, store.lacking(self._noted(note, files)), say)
 
     def _artifacts(self, each: Sighting, settings: Settings, plans: Sequence[Plan]) -> None:
         now = offline.artifacts(plans[0])
@@ -116,14 +127,17 @@ class _Fetcher:
             offline.check_reach(each.seen, plans[0])
         with contextlib.suppress(Refusal):
             plans.append(each.plan(settings, _ruined(each.seen)))
-        if plans[0].container is None:
-            self._wheels(each, settings, plans[0])
+        if settings.pins:
+            self._locked(each, settings.pins, plans[0])
         self._prefixes(each, settings, plans)
+        # One that is about to be replaced is no reason to fail.
+        with contextlib.suppress(*[Refusal] * isinstance(plans[0].work, Build)):
+            self._in_use(each, settings, plans[0])
         self._artifacts(each, settings, plans)
 
 
 def _resolved(lab: Lab) -> Sequence[Pins]:
-    """With no lock, hosts keep what they run, as in any deploy."""
+    """With no lock. Hosts keep what they run, as in any deploy."""
     path = locks.in_cache(lab.inventory)
     before: Sequence[Pins] = ()
     with contextlib.suppress(Refusal):

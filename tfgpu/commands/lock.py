@@ -49,15 +49,17 @@ def _names(labels: Iterable[str]) -> str:
 
 def _describe(stack: Pins, before: Sequence[Pins], sighted: Mapping[str, Sighting]) -> Iterator[str]:
     yield f"{stack}{', on Windows' * (stack.platform == 'windows')}: {_names(stack.hosts)}"
+    held = {label for label in stack.hosts if label in sighted and sighted[label].held}
     for old in before:
         if (moved := set(old.hosts) & set(stack.hosts)) and (moves := list(_moves(old, stack))):
             yield f"  moved{'' if len(moved) == len(stack.hosts) else f' for {_names(moved)}'}:"
             yield from (f"    {move}" for move in moves)
-    members = [sighted[label] for label in stack.hosts if label in sighted]
+            held -= moved
+    members = [sighted[label] for label in stack.hosts if label in sighted and label not in held]
     if replaced := [each.label for each in members if _is_replaced(each, stack)]:
         yield f"  the next deploy builds a new environment for {_names(replaced)}"
-    if held := [each.label for each in members if each.held]:
-        yield f"  rolled back, and held there only while this stack is as it was then: {_names(held)}"
+    if held:
+        yield f"  rolled back, and still held there: {_names(held)}"
     if stack.wheels is None and stack.image is None:
         lacks = "image's digest is" if stack.asked.get("method") == "docker" else "build's packages are"
         yield f"  the {lacks} not known before the first install: run `tfgpu lock` again after it"

@@ -19,7 +19,7 @@ from gevent import subprocess
 
 from tfgpu import pins
 from tfgpu.artifacts import Artifact
-from tfgpu.findings import Refusal
+from tfgpu.findings import Failure, Refusal
 from tfgpu.pins import Files
 from tfgpu.runtime import cache, store
 from tfgpu.versions import parse
@@ -115,8 +115,10 @@ def resolve(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if own:
-            shutil.copyfile(cache.obtain(own, lambda _: None), folder / own.filename)
-            requirements = [*requirements, f"{pins.identity(own.filename)[0]} @ {(folder / own.filename).as_uri()}"]
+            wheel = cache.obtain(own, lambda _: None).absolute()
+            if wheel.name != own.filename:  # uv goes by the name
+                wheel = Path(shutil.copyfile(wheel, folder / own.filename))
+            requirements = [*requirements, f"{pins.identity(own.filename)[0]} @ {wheel.as_uri()}"]
         # A source package is built only where no wheel will do.
         for options in (["--only-binary=:all:"], []):
             (folder / "found.txt").write_text("\n".join(pins.exactly(preferred)), encoding="utf-8")
@@ -185,3 +187,6 @@ def download(target: Target, wanted: Files, say: cache.Say) -> None:
         except Refusal as error:
             message = f"The index's {name} does not have the SHA-256 that was locked, {sha256}. It was not kept."
             raise Refusal("checksum-mismatch", message, fix) from error
+        except Failure as error:
+            fix = "Check its network, its proxy and the room in its cache, and run again; the download resumes."
+            raise Failure(error.finding.code, error.finding.message, fix) from error

@@ -1,15 +1,18 @@
 """The lab's lock, as a deploy obeys it."""
 
+import contextlib
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from tfgpu import planner
 from tfgpu.findings import Finding, Refusal
-from tfgpu.runtime import fleet
+from tfgpu.planner.environment import Build
+from tfgpu.runtime import fleet, holds
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 
@@ -36,8 +39,16 @@ def is_offline(session: Session) -> bool:
     return Settings.read({"offline": session.host.data.get("tfgpu_offline")}).offline
 
 
-def conda_files(session: Session, specs: Sequence[str]) -> "Files | None":
-    return _CONDA.get(session, {}).get(" ".join(specs))
+def conda_files(session: Session, specs: Sequence[str], settings: Settings | None = None) -> "Files | None":
+    """`settings` are those of the environment whose own prefix it is."""
+    key, own = " ".join(specs), settings.pins.conda if settings and settings.pins else {}
+    return own.get(key) or _CONDA.get(session, {}).get(key)
+
+
+def warn_if_unlocked(session: Session, specs: Sequence[str]) -> None:
+    if session in _CONDA and conda_files(session, specs) is None:
+        message = f"The lock has no conda packages for {', '.join(specs)}, so this host got the channel's newest."
+        session.report.findings.append(Finding("not-locked", "warning", message, "Run `tfgpu lock` to add them."))
 
 
 def _choose(session: Session, settings: Settings, stacks: Sequence["Pins"], path: Path) -> Settings:
@@ -63,14 +74,15 @@ def _choose(session: Session, settings: Settings, stacks: Sequence["Pins"], path
     raise Refusal("not-locked", message, pinning.RELOCK)
 
 
-def _obey(session: Session, settings: Settings, path: Path) -> Settings:
-    from tfgpu.runtime import lockfile
+def _note_conda(session: Session, conda: Mapping[str, "Files"]) -> None:
+    _CONDA[session] = {**conda, **_CONDA.get(session, {})}
 
-    held = _choose(session, settings, lockfile.read(path), path)
+
+def _obey(session: Session, settings: Settings, stacks: Sequence["Pins"], path: Path) -> Settings:
+    held = _choose(session, settings, stacks, path)
     stack = held.pins
     assert stack
-    known = _CONDA.setdefault(session, {})
-    known.update({**stack.conda, **known})
+    _note_conda(session, stack.conda)
     if stack.commit:
         from tfgpu.planner import source
         from tfgpu.runtime import sources
@@ -84,15 +96,44 @@ def _obey(session: Session, settings: Settings, path: Path) -> Settings:
     return held
 
 
+def _is_held(session: Session, settings: Settings) -> bool:
+    """By a rollback from before the lock. Being locked is no change of the version that is wanted."""
+    with contextlib.suppress(Refusal):
+        return holds.apply(session, settings) is not settings
+    return False
+
+
+def _needs_build(session: Session, settings: Settings) -> bool:
+    try:
+        plan = planner.plan(session.look(settings.place, settings, brief=True), settings)
+    except Refusal:
+        plan = session.plan(settings.place, settings)[1]
+    return isinstance(plan.work, Build)
+
+
+def _as_fetched(session: Session, settings: Settings, path: Path) -> Settings:
+    """With no lock, what was fetched decides what a new environment gets, and is no reason for one."""
+    from tfgpu.planner import pinning
+    from tfgpu.runtime import lockfile
+
+    stacks, label = lockfile.read(path), pinning.label(session.host.name, settings)
+    if not _needs_build(session, settings):
+        _note_conda(session, next((stack.conda for stack in stacks if label in stack.hosts), {}))
+        return settings
+    stacks = tuple(pinning.candidates(stacks, session.look(settings.place, settings, brief=True), settings))
+    return replace(_obey(session, settings, stacks, path), remarks=settings.remarks)
+
+
 def apply(session: Session, settings: Settings) -> Settings:
     inventory = fleet.inventory_path(session.host.state)
     if settings.offline:
         settings = replace(settings, download="controller")
-    if inventory and os.path.lexists(beside(inventory)):
-        return _obey(session, settings, beside(inventory))
-    if settings.offline and (fetched := in_cache(inventory)).exists():
-        try:
-            return replace(_obey(session, settings, fetched), remarks=settings.remarks)
-        except Refusal:
-            pass  # if the host needs any file, it is told to run `tfgpu fetch`
+    if inventory and os.path.lexists(path := beside(inventory)):
+        from tfgpu.runtime import lockfile
+
+        stacks = lockfile.read(path)
+        return settings if _is_held(session, settings) else _obey(session, settings, stacks, path)
+    if settings.offline and (path := in_cache(inventory)).exists() and not _is_held(session, settings):
+        with contextlib.suppress(Refusal):  # if the host needs any file, it is told to run `tfgpu fetch`
+            return _as_fetched(session, settings, path)
     return settings

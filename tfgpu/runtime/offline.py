@@ -30,7 +30,7 @@ def builders_note(seen: Observation, plan: Plan) -> object:
 
 
 def conda_note(seen: Observation, specs: Sequence[str], channel: str | None) -> object:
-    return ["conda", seen.system.platform, seen.system.glibc, channel or catalog.table("conda")["channel"], specs]
+    return ["conda", seen.system.platform, seen.system.glibc, channel or catalog.table("conda")["channel"], *specs]
 
 
 def _sound(files: Files) -> Files:
@@ -89,8 +89,11 @@ def packages(seen: Observation, settings: Settings, plan: Plan) -> Files:
     return _sound(files)
 
 
-def conda_files(session: Session, seen: Observation, specs: Sequence[str], channel: str | None) -> Files:
-    return locks.conda_files(session, specs) or _recalled(conda_note(seen, specs, channel), ", ".join(specs))
+def conda_files(
+    session: Session, seen: Observation, specs: Sequence[str], channel: str | None, settings: Settings | None = None
+) -> Files:
+    locked = locks.conda_files(session, specs, settings)
+    return locked or _recalled(conda_note(seen, specs, channel), ", ".join(specs))
 
 
 def conda_builds(stems: Sequence[str]) -> Files:
@@ -103,19 +106,22 @@ def conda_builds(stems: Sequence[str]) -> Files:
 
 def _check_windows(session: Session, settings: Settings, plan: Plan, due: Iterable[supplies.Prefix]) -> None:
     for specs in (*(each.specs for each in due), *supplies.windows_extras(plan)):
-        if not prefixes.kept(specs, settings.conda_channel, locks.conda_files(session, specs)):
+        if not prefixes.kept(specs, settings.conda_channel, locks.conda_files(session, specs, settings)):
             raise cache.lacks(f"{', '.join(specs)} for Windows")
     if plan.work and not prefixes.has_tools(settings.conda_channel, plan.stack.python):
         raise cache.lacks("the launcher and pip for Windows")
 
 
-def _check_linux(session: Session, seen: Observation, plan: Plan, due: Sequence[supplies.Prefix]) -> None:
+def _check_linux(
+    session: Session, seen: Observation, settings: Settings, plan: Plan, due: Sequence[supplies.Prefix]
+) -> None:
     work, contents = plan.work, plan.generation.conda
     for each in due:
-        if isinstance(work, Repair) and contents and each.specs == tuple(contents.specs):
+        is_own = contents is not None and each.specs == tuple(contents.specs)
+        if is_own and isinstance(work, Repair):
             conda_builds(work.restore)
         else:
-            _sound(conda_files(session, seen, each.specs, each.channel))
+            _sound(conda_files(session, seen, each.specs, each.channel, settings if is_own else None))
     for name in ["uv"] * bool(work) + ["micromamba"] * bool(due):
         if not tools.is_kept(name):
             raise cache.lacks(name)
@@ -148,7 +154,7 @@ def check(session: Session, seen: Observation, settings: Settings, plan: Plan) -
     if seen.system.platform == "windows":
         _check_windows(session, settings, plan, due)
     else:
-        _check_linux(session, seen, plan, due)
+        _check_linux(session, seen, settings, plan, due)
     for artifact in artifacts(plan):
         cache.kept(artifact)
 
@@ -190,10 +196,11 @@ def send_zipped(session: Session, place: Place, seen: Observation, files: Mappin
 
 
 def conda_job(
-    session: Session, place: Place, seen: Observation, specs: Sequence[str], channel: str | None = None
+    session: Session, place: Place, seen: Observation, specs: Sequence[str], settings: Settings | None = None
 ) -> dict[str, str]:
     """The files that have a job install the locked packages for `specs`. Offline, the packages are sent."""
     if not locks.is_offline(session):
-        return conda_lock(locks.conda_files(session, specs))
-    files = conda_files(session, seen, specs, channel)
+        locks.warn_if_unlocked(session, specs)
+        return conda_lock(locks.conda_files(session, specs, settings))
+    files = conda_files(session, seen, specs, None)
     return {**conda_lock(files), **send(session, place, seen, files)}
