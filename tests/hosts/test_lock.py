@@ -61,7 +61,8 @@ def test_drift_trouble_and_a_swapped_file(new_host, index, tmp_path):
     lab.tfgpu("lock", entries[1:])
     assert f"builds a new environment for {first.name}/tf" in lab.tfgpu("lock", entries)
     locked = lab.lock_file.read_text()
-    assert "helper 1.0, and the lock has 2.0" in lab.tfgpu("check", entries, status=1)
+    (change,) = lab.deploy(first, "--dry", **settings).expect("drift")["changes"]
+    assert change["observed"] == "helper 1.0, and the lock has 2.0"
 
     index.add("helper", "3.0")
     assert "unchanged" in lab.tfgpu("lock", entries)

@@ -62,7 +62,7 @@ def test_added_packages_and_a_damaged_cache(host, index, tmp_path):  # noqa: F81
     entries = [host.entry(**settings)]
     lab.tfgpu("lock", entries)
     lab.tfgpu("fetch", entries)
-    (kept,) = Path(os.environ["XDG_CACHE_HOME"]).glob("tfgpu/1/packages/*/tensorboard-1.0-*")
+    (kept,) = Path(os.environ["XDG_CACHE_HOME"]).glob("tfgpu/1/packages/*/tensorboard-1.0-*.whl")
     kept.write_bytes(b"damaged")
     assert kept.name in lab.deploy(host, "--dry", **settings).error("refused", "not-fetched")
     lab.tfgpu("fetch", entries)

@@ -1,6 +1,7 @@
 """The package index as the controller asks it, with uv, on behalf of a host of any platform."""
 
 import ast
+import itertools
 import os
 import re
 import shutil
@@ -115,14 +116,17 @@ def resolve(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if own:
+            preferred = {name: v for name, v in preferred.items() if name != pins.identity(own.filename)[0]}
             wheel = cache.obtain(own, lambda _: None).absolute()
             if wheel.name != own.filename:  # uv goes by the name
                 wheel = Path(shutil.copyfile(wheel, folder / own.filename))
             requirements = [*requirements, f"{pins.identity(own.filename)[0]} @ {wheel.as_uri()}"]
+        # uv drops a preference whose version one of several indexes has no wheel of, so they are first held to.
         # A source package is built only where no wheel will do.
-        for options in (["--only-binary=:all:"], []):
-            (folder / "found.txt").write_text("\n".join(pins.exactly(preferred)), encoding="utf-8")
-            said = _compile(folder, target, "found.txt", requirements, *options)
+        holding = [["--constraints", "held.txt"], []] if preferred else [[]]
+        for held, binary in itertools.product(holding, (["--only-binary=:all:"], [])):
+            (folder / ("held.txt" if held else "found.txt")).write_text("\n".join(pins.exactly(preferred)), "utf-8")
+            said = _compile(folder, target, "found.txt", requirements, *held, *binary)
             if said is None or "No solution found" not in said:
                 break
         if said:
