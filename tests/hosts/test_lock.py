@@ -3,6 +3,7 @@
 import pytest
 
 from tests import wheels
+from tests.hosts.test_docker import LAUNCHER, client, new_lab  # noqa: F401
 from tests.hosts.test_own_wheel import supply
 from tests.index import CPU, Index, Lab
 from tests.lab import ENV
@@ -106,5 +107,43 @@ def test_a_conda_prefix_and_a_brought_python(new_host, tmp_path):
     # Installed from the channel, and repaired from the cache.
     lab.tfgpu("fetch", [first.entry(**settings)])
     first.sh(f"rm {ENV}/lib/libz.so.1.* /opt/tfgpu/python/3.10/lib/libz.so.1.*")
-    assert "sending 1 package " in (run := lab.deploy(first, offline=True, **settings)).output
-    run.expect("changed")
+    run = lab.deploy(first, offline=True, **settings)
+    assert run.expect("changed") and "sending 1 package " in run.output
+
+
+@pytest.mark.full
+def test_a_later_host_pulls_the_locked_digest(new_lab, tmp_path):  # noqa: F811
+    first, later = new_lab(), new_lab()
+    for each in (first, later):
+        each.have_toolkit()
+    first.deploy().expect("changed")
+    Lab(tmp_path).tfgpu("lock", [first.host.entry(method="docker", tensorflow="2.17")])
+    first.settled()
+    assert later.digest == first.digest != later.engine.publish("2.17.0-gpu")
+    later.deploy().expect("changed")
+    assert first.digest in later.host.sh(f"cat {LAUNCHER}")
+    later.settled()
+
+
+@pytest.mark.full
+def test_a_hold_lasts_until_the_lock_moves(new_host, index, tmp_path):
+    lab, host = Lab(tmp_path, index), index.serve(new_host())
+    settings = {"tensorflow": "2.19", **CPU}
+    entries = [host.entry(**settings)]
+    lab.tfgpu("lock", entries)
+    lab.deploy(host, **settings).expect("changed")
+    index.add("helper", "2.0")
+    lab.tfgpu("lock", entries, "--upgrade")
+    lab.deploy(host, **settings).expect("changed")
+    lab.run(entries, "deploys/rollback.py", "-y").expect("changed")
+    assert "still held" in lab.tfgpu("lock", entries)
+    lab.deploy(host, **settings).expect("ok")
+
+    lab.tfgpu("fetch", entries)
+    host.sh(f"rm {ENV}/lib/*/site-packages/helper.py")
+    lab.deploy(host, offline=True, **settings).expect("changed")
+    assert versions(host, "helper") == ["1.0"]
+    index.add("helper", "3.0")
+    lab.tfgpu("lock", entries, "--upgrade")
+    lab.deploy(host, **settings).expect("changed")
+    assert versions(host, "helper") == ["3.0"]

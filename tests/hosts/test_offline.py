@@ -18,7 +18,7 @@ from tests.windows import PYTHON, ROOT
 @pytest.fixture
 def host(can_start_hosts):
     with IsolatedHost() as host:
-        assert [line.split(":")[0].strip() for line in host.sh("cat /proc/net/route").splitlines()[1:]] == []
+        assert host.sh("cat /proc/net/route").splitlines()[1:] == []
         yield host
 
 
@@ -117,19 +117,21 @@ def test_a_conda_prefix_a_source_package_and_condas_gcc(host, index, tmp_path): 
 @pytest.mark.full
 def test_a_runfile_and_an_archive_are_kept_for_a_later_repair(new_host, nvidia, server, index, tmp_path):  # noqa: F811
     lab, host = Lab(tmp_path, index), index.serve(new_host(("10de:2684", "--open")))
-    files = {"cuda": nvidia.runfile(), "cudnn": nvidia.cudnn_archive("9.3.0.75")}
+    files = {"cuda": nvidia.runfile(), "cudnn": nvidia.cudnn_archive("8.9.7.29")}
     artifacts = {kind: {**supplied(file), "src": server.url(file)} for kind, file in files.items()}
-    settings = {"tensorflow": "2.19", "artifacts": artifacts, "download": "host", "verify": "off"}
+    index.add("tensorflow", "2.17.1")
+    index.add("numpy", "1.26.4")
+    settings = {"tensorflow": "2.17.1", "artifacts": artifacts, "download": "host", "verify": "off"}
     lab.deploy(host, **settings).expect("changed")
     host.sh("rm /usr/local/cuda/bin/nvcc")
     assert "runfile" in lab.deploy(host, offline=True, **settings).error("refused", "not-fetched")
     lab.tfgpu("fetch", [host.entry(offline=True, **settings)])
-    host.sh("find /usr/local -name 'libcudnn.so.9.*' -delete")
+    host.sh("find /usr/local -name 'libcudnn.so.8.*' -delete")
     asked = len(server.requests)
     with unplugged(index):
         lab.deploy(host, offline=True, **settings).expect("changed")
     assert len(server.requests) == asked
-    host.sh("test -x /usr/local/cuda/bin/nvcc; find /usr/local -name 'libcudnn.so.9.*' | grep .")
+    host.sh("test -x /usr/local/cuda/bin/nvcc; find /usr/local -name 'libcudnn.so.8.*' | grep .")
 
 
 @pytest.mark.full
