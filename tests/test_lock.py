@@ -1,5 +1,7 @@
 """The lock's file, and planning under it, with no host."""
 
+import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,15 +9,15 @@ import pytest
 
 from tests import stock
 from tests.index import Index
-from tests.lab import sh
-from tfgpu import planner
+from tests.lab import REPO, sh
+from tfgpu import pins, planner
 from tfgpu.commands import _stacks
 from tfgpu.commands._hosts import Lab, Sighting
 from tfgpu.docker_records import Docker, Image, Launcher
 from tfgpu.findings import Refusal
 from tfgpu.pins import Pins
 from tfgpu.planner import pinning
-from tfgpu.runtime import index, lockfile, offline, sources, store
+from tfgpu.runtime import cache, index, lockfile, offline, sources, store
 from tfgpu.settings import Settings
 
 WHEELS = {"tensorflow-2.10.1-cp310-cp310-manylinux_2_28_x86_64.whl": "1" * 64, "term_color-1.1.tar.gz": "2" * 64}
@@ -166,3 +168,22 @@ def test_a_source_build_stays_at_the_commit_that_was_locked(tmp_path):
     assert [stack.commit for stack in _stacks.renew(Lab(), before, [host], upgrade=True)] == [later]
     sources.hold(host.settings.source, first)
     assert sources.obtain(host.settings.source, print).commit == first
+
+
+@pytest.mark.full
+def test_windows_pip_step_carries_an_added_package_within_the_lock(tmp_path, monkeypatch):
+    """That function of the script is plain pip, so it runs here too."""
+    sh(sys.executable, "-m", "venv", tmp_path / "venv")
+    with Index(tmp_path / "index") as served:
+        served.add("extra", "1.0", requires=["helper"])
+        (locked,) = (tmp_path / "index/helper").glob("*.whl")
+        served.add("helper", "2.0")
+        lock = pins.hashed({locked.name: cache.sha256(locked)})
+        plan = {"lock": lock, "added": [], "supplies": None, "what": "it", "requirements": ["helper==1.0"]}
+        plan.update(carried=["extra"], preferred=["extra==1.0"])
+        monkeypatch.setenv("PIP_INDEX_URL", served.url)
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        code = f"import runpy; exit(runpy.run_path({str(REPO / 'tfgpu/scripts/windows/packages.py')!r})"
+        sh(tmp_path / "venv/bin/python", "-c", f"{code}['build_locked']({plan!r}, 'all', []))", cwd=tmp_path)
+    assert sh(tmp_path / "venv/bin/python", "-c", "import extra, helper; print(helper.VERSION)") == "1.0\n"
+    assert (tmp_path / "venv/requirements.lock").read_text().splitlines() == lock
