@@ -92,6 +92,12 @@ def prepare(session: Session, everything: Sequence[Settings]) -> list[Planned]:
         with several.naming(settings, everything[0]):
             apart.append(Planned(settings, *session.plan(settings.place, settings)))
     planned = several.together(apart)
+    if everything[0].offline:
+        from tfgpu.runtime import offline
+
+        for each in planned:
+            with several.naming(each.settings, everything[0]):
+                offline.check(session, each.seen, each.settings, each.plan)
     _take(session, planned)
     if waits := several.leader(planned).plan.driver.waits:
         session.say(f"as the host is now: {waits.finding.message}")

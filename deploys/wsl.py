@@ -35,6 +35,9 @@ def enter_if_ready(session: Session, settings: Settings) -> bool:
     """Whether only the Linux deploy is left. If not, the report gets the plan for both sides."""
     seen = operations.look(session, settings)
     lacking, windows_driver = wsl.setup(seen, settings), wsl.driver(seen, settings)
+    if settings.offline and any("--web-download" in step.words for step in lacking.steps):
+        message = f"tfgpu_offline is set, and wsl.exe would download WSL or {settings.wsl_distro}."
+        raise Refusal("needs-network", message, "Install both from their files, with `wsl --import`, and run again.")
     inside = None if lacking.changes else enter(session, settings)
     if inside and inside.accounts.user_exists and not windows_driver.steps:
         return True

@@ -75,7 +75,8 @@ class Converger:
         """Pull a new image, and plan again with what it really holds. Nothing that is in use changes."""
         seen, plan, container = self.look()
         tag, resolved = container.image.reference, self.session.resolved
-        if "@" not in tag:
+        known = engine.check(seen).launcher.image
+        if known is None or known.reference != tag:
             if tag not in resolved:
                 resolved[tag] = self._pull(seen, container.image)
                 self.session.say(f"its digest is {resolved[tag][0].partition('@')[2]}")

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -14,6 +14,9 @@ from tfgpu.artifacts import Artifact
 from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import Place, check_name, check_path
 from tfgpu.versions import is_version, minor, parse, starts_with
+
+if TYPE_CHECKING:
+    from tfgpu.pins import Pins
 
 PREFIX = "tfgpu_"
 Parser = Callable[[str, Any], Any]
@@ -261,7 +264,7 @@ class Settings:
     offline: bool = _key(_flag, False)
     hold: bool = _key(_flag, True)
     # Not keys: a deploy fills these in.
-    pins: Any = None  # what the lab's lock says of this environment
+    pins: "Pins | None" = None  # what the lab's lock says of this environment
     remarks: tuple[Finding, ...] = ()  # for its plan
 
     @classmethod

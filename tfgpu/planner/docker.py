@@ -128,8 +128,8 @@ def plan(seen: Observation, settings: Settings, solution: Solution, cards: tuple
     steps = engine.steps(seen) if cards else []
     changes = [step.change for step in steps]
 
-    pinned = images.pinned(seen, release, bool(cards))
-    image = pinned or images.expected(release, bool(cards))
+    pinned = images.pinned(seen, release, bool(cards), settings.pins)
+    image = pinned or images.expected(release, bool(cards), settings.pins)
     image = replace(image, added_cudnn=cuda.cudnn if cuda and cuda.cudnn != image.cudnn else None)
     libraries, cudnn, supplied = "", None, settings.artifact("cudnn")
     if image.cuda and image.added_cudnn:

@@ -54,6 +54,10 @@ def _kept(folder: Path) -> Artifact | None:
     return None
 
 
+def built(key: str) -> Artifact | None:
+    return _kept(cache.folder() / "wheels" / key)
+
+
 def check(wheel: Path) -> None:
     try:
         with zipfile.ZipFile(wheel) as archive:
