@@ -1,26 +1,92 @@
-"""Ratios from interleaved rounds, so that a busy machine slows both sides alike."""
+"""Interleaved rounds, so that a busy machine slows all sides alike, and their results as Markdown."""
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.lab import REPO
 
 
-def seconds(action: Callable[[], object]) -> float:
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float = 0  # the controller's seconds
+    megabytes: float = 0  # the peak of the controller's largest process
+
+
+class Samples(list[Cost]):
+    @property
+    def seconds(self) -> float:
+        return statistics.median(cost.seconds for cost in self)
+
+    @property
+    def cpu(self) -> float:
+        return statistics.median(cost.cpu for cost in self)
+
+    @property
+    def megabytes(self) -> float:
+        return max(cost.megabytes for cost in self)
+
+    def __str__(self) -> str:
+        digits = 2 if self.seconds < 10 else 1
+        spread = f" ({min(self).seconds:.{digits}f} to {max(self).seconds:.{digits}f})" if len(self) > 1 else ""
+        return f"{self.seconds:.{digits}f} s{spread}"
+
+
+def timed(action: Callable[[], object]) -> Cost:
     started = time.perf_counter()
     action()
-    return time.perf_counter() - started
+    return Cost(time.perf_counter() - started)
 
 
-def compare(rounds: int, limit: float, **sides: Callable[[], float]) -> None:
-    """The first side is the baseline. Each returns the seconds that count."""
-    times: dict[str, list[float]] = {name: [] for name in sides}
+def metered(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> tuple[Cost, str]:
+    """What a command that must succeed costs, and what it prints."""
+    with tempfile.NamedTemporaryFile("r") as result:
+        done = subprocess.run(
+            [sys.executable, "-IS", Path(__file__).with_name("meter.py"), result.name, *command],
+            cwd=REPO,
+            env=environment,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert done.returncode == 0, done.stdout
+        seconds, cpu, kib = map(float, result.read().split())
+    return Cost(seconds, cpu, kib * 1024 / 1e6), done.stdout
+
+
+def interleave(rounds: int, sides: Mapping[str, Callable[[], Cost]]) -> dict[str, Samples]:
+    samples = {name: Samples() for name in sides}
     for _ in range(rounds):
         for name, side in sides.items():
-            times[name].append(side())
-    baseline = statistics.median(next(iter(times.values())))
-    for name, samples in times.items():
-        median = statistics.median(samples)
-        print(
-            f"{name:<12} median {median:6.2f} s  ({min(samples):.2f} to {max(samples):.2f})  x{median / baseline:.2f}"
-        )
-    print(f"{rounds} rounds; the target is at most x{limit}")
+            samples[name].append(side())
+    return samples
+
+
+def ratio(one: Samples | None, other: Samples) -> str | None:
+    return f"{one.seconds / other.seconds:.2f}" if one else None
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join("" if cell is None else str(cell) for cell in cells), "|", flush=True)
+
+
+def table(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|", flush=True)
+
+
+class Target(NamedTuple):
+    what: str
+    measured: float
+    limit: float
+
+    @property
+    def met(self) -> bool:
+        return self.measured <= self.limit

@@ -1,34 +1,64 @@
-"""A converged rerun, file check included, against a deploy of one fact on the same host."""
+"""Converged reruns: the system stack against its rivals as the fleet grows, and the wheel stack against the floor."""
 
-import compileall
-import tempfile
+from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.measure import compare, seconds
-from tests.lab import REPO, RTX_4090, Controller, LabHost
+from benchmarks import fleet
+from benchmarks.measure import Samples, Target, interleave, ratio, row, table
+from benchmarks.sides import Sides
+from tests.lab import LabHost
 
-ONE_FACT = "from pyinfra import host\nfrom pyinfra.facts.server import Hostname\n\nhost.get_fact(Hostname)\n"
-
-
-def main() -> None:
-    for package in ("tfgpu", "facts", "operations", "deploys"):
-        compileall.compile_dir(REPO / package, quiet=1)  # as an install does
-    with LabHost(RTX_4090) as host, tempfile.TemporaryDirectory() as folder:
-        controller = Controller(folder)
-        floor = Path(folder) / "floor.py"
-        floor.write_text(ONE_FACT)
-        controller.deploy(host, verify="devices").expect("changed")
-
-        def one_fact() -> None:
-            assert controller.run([host.entry()], floor, "-y").status == 0
-
-        compare(
-            15,
-            1.75,
-            one_fact=lambda: seconds(one_fact),
-            tfgpu=lambda: seconds(lambda: controller.deploy(host, verify="devices").expect("ok")),
-        )
+OVER_THE_FLOOR = 1.75
+MEGABYTES = 500
 
 
-if __name__ == "__main__":
-    main()
+def _usual_rounds(hosts: int) -> int:
+    return 7 if hosts == 1 else 3 if hosts <= 10 else 1
+
+
+def growth(ours: dict[int, Samples], few: int, many: int) -> list[Target]:
+    span, limit = f"from {few} to {many} hosts", many / few
+    return [
+        Target(f"growth of time {span}", ours[many].seconds / ours[few].seconds, limit),
+        Target(f"growth of memory {span}", ours[many].megabytes / ours[few].megabytes, limit),
+        Target(f"memory at {many} hosts, in MB", ours[many].megabytes, MEGABYTES),
+    ]
+
+
+def system(folder: Path, compared: Collection[int], alone: Collection[int], rounds: int | None) -> list[Target]:
+    """All four sides at the `compared` numbers of hosts; tfgpu and the floor at the others, and their growth."""
+    columns = ("Hosts", "Rounds", "Floor", "tfgpu", "Stock pyinfra", "Ansible")
+    table("System stack", *columns, "tfgpu / floor", "Stock / tfgpu", "Ansible / tfgpu", "CPU", "Memory")
+    hosts: list[LabHost] = []
+    ours, targets = {}, []
+    with ExitStack() as running:
+        for count in sorted({*compared, *alone}):
+            new = [running.enter_context(fleet.Copy()) for _ in range(count - len(hosts))]
+            # Not counted: these fill the new hosts' file caches, and the rivals' own on the controller.
+            Sides(new, folder, fleet.RERUN).tfgpu()
+            if compared and not hosts:
+                first = Sides(new[:1], folder, fleet.RERUN)
+                first.stock()
+                first.ansible()
+            hosts += new
+
+            sides = Sides(hosts, folder, fleet.RERUN)
+            rivals = {"stock": sides.stock, "ansible": sides.ansible} if count in compared else {}
+            took = interleave(rounds or _usual_rounds(count), {"floor": sides.floor, "tfgpu": sides.tfgpu, **rivals})
+            floor, tfgpu, stock, ansible = took["floor"], took["tfgpu"], took.get("stock"), took.get("ansible")
+            ratios = (ratio(tfgpu, floor), ratio(stock, tfgpu), ratio(ansible, tfgpu))
+            controller = (f"{tfgpu.cpu:.2f} s", f"{tfgpu.megabytes:.0f} MB")
+            row(count, len(tfgpu), floor, tfgpu, stock, ansible, *ratios, *controller)
+            ours[count] = tfgpu
+            if count == 1:
+                targets.append(Target("system stack / floor", tfgpu.seconds / floor.seconds, OVER_THE_FLOOR))
+    return targets + (growth(ours, min(alone), max(alone)) if len(set(alone)) > 1 else [])
+
+
+def wheels(folder: Path, host: LabHost, rounds: int | None) -> list[Target]:
+    table("Wheel stack", "Hosts", "Rounds", "Floor", "tfgpu", "tfgpu / floor")
+    sides = Sides([host], folder, {"verify": "devices"})
+    floor, tfgpu = interleave(rounds or 15, {"floor": sides.floor, "tfgpu": sides.tfgpu}).values()
+    row(1, len(tfgpu), floor, tfgpu, ratio(tfgpu, floor))
+    return [Target("wheel stack / floor", tfgpu.seconds / floor.seconds, OVER_THE_FLOOR)]

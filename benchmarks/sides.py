@@ -1,0 +1,100 @@
+"""One run of each tool over converged hosts. Each fails unless every host was found converged."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.measure import Cost, metered
+from tests.lab import PYINFRA, LabHost
+
+RIVALS = Path(__file__).parent / "rivals"
+#: The rivals keep the very files that tfgpu wrote, so that all sides can take turns on one host.
+FILES = (
+    "/etc/modprobe.d/tfgpu-nouveau.conf",
+    "/etc/apt/apt.conf.d/52tfgpu-driver",
+    "/etc/profile.d/tfgpu-cuda-toolkit.sh",
+    "/etc/profile.d/tfgpu-tf.sh",
+)
+
+
+def ansible_playbook() -> str | None:
+    return shutil.which("ansible-playbook", path=PYINFRA.parent) or shutil.which("ansible-playbook")
+
+
+def unchanged_by_ansible(output: str) -> set[str]:
+    """The hosts on which, by the play's recap, tasks ran and none changed or failed."""
+    clean = r"ok=[1-9]\d* +changed=0 +unreachable=0 +failed=0 +skipped=\d+ +rescued=0 +ignored=0"
+    return set(re.findall(rf"^(\S+) +: {clean}", output, re.MULTILINE))
+
+
+class Sides:
+    def __init__(self, hosts: Sequence[LabHost], folder: Path, settings: Mapping[str, object]) -> None:
+        self.hosts, self.folder, self.settings = list(hosts), folder, settings
+        self.names = {host.name for host in hosts}
+
+    def _pyinfra(self, deploy: str | Path, *flags: str, **data: object) -> tuple[Cost, str]:
+        entries = [host.entry(**self.settings) for host in self.hosts]
+        inventory = self.folder / "hosts.py"
+        inventory.write_text(f"hosts = {[(name, {**own, **data}) for name, own in entries]!r}\n")
+        return metered([PYINFRA, inventory, deploy, "-y", *flags])
+
+    def _variables(self) -> dict[str, str]:
+        """What the rivals take. With no mirror, one that set out to install would fail."""
+        files = self.folder / "files"
+        if not files.exists():
+            files.mkdir()
+            for path in FILES:
+                shutil.copy(self.hosts[0].path(path), files)
+        bashrc = self.hosts[0].path("/etc/bash.bashrc").read_text()
+        (block,) = re.findall(r"^# BEGIN tfgpu cuda-toolkit\n(.*?)\n# END tfgpu", bashrc, re.MULTILINE | re.DOTALL)
+        return {"files": str(files), "bashrc_block": block, "mirror": "file:///nonexistent"}
+
+    def floor(self) -> Cost:
+        cost, output = self._pyinfra(RIVALS / "one_fact.py")
+        assert set(re.findall(r"^(\S+) answered$", output, re.MULTILINE)) == self.names, output
+        return cost
+
+    def tfgpu(self) -> Cost:
+        report = self.folder / "report.json"
+        report.unlink(missing_ok=True)
+        cost, output = self._pyinfra("deploys/tf_gpu.py", tfgpu_report=str(report))
+        entries = json.loads(report.read_text())["hosts"]
+        settled = {name for name, e in entries.items() if e["status"] == "ok" and e["verification"]["reused"]}
+        assert settled == self.names, output
+        return cost
+
+    def stock(self) -> Cost:
+        cost, output = self._pyinfra(RIVALS / "stock.py", **self._variables())
+        results = re.findall(r"^ *\[(\S+)\] +(No changes|Success|Error)", output, re.MULTILINE)
+        assert set(results) == {(name, "No changes") for name in self.names}, output
+        return cost
+
+    def ansible(self) -> Cost:
+        hosts = {
+            host.name: {
+                "ansible_host": host.info["host"],
+                "ansible_port": host.info["port"],
+                "ansible_user": host.info["user"],
+                "ansible_ssh_private_key_file": host.info["key"],
+                "ansible_ssh_common_args": f"-o UserKnownHostsFile={host.info['known_hosts']}",
+            }
+            for host in self.hosts
+        }
+        inventory = self.folder / "hosts.json"
+        inventory.write_text(json.dumps({"lab": {"hosts": hosts, "vars": self._variables()}}))
+        # As the other sides do, each run opens its own connections. They end with their hosts, or a minute later.
+        with tempfile.TemporaryDirectory() as sockets:
+            environment = {
+                **os.environ,
+                "ANSIBLE_CONFIG": str(RIVALS / "ansible.cfg"),
+                "ANSIBLE_HOME": str(self.folder / "ansible"),
+                "ANSIBLE_SSH_CONTROL_PATH_DIR": sockets,
+                "LC_ALL": "C.UTF-8",
+            }
+            cost, output = metered([str(ansible_playbook()), "-i", inventory, RIVALS / "playbook.yml"], environment)
+        assert unchanged_by_ansible(output) == self.names, output
+        return cost
