@@ -32,9 +32,19 @@ def unchanged_by_ansible(output: str) -> set[str]:
 
 
 class Sides:
+    """`folder` is for the inventories, and for the rivals' copies of FILES as the first host has them now."""
+
     def __init__(self, hosts: Sequence[LabHost], folder: Path, settings: Mapping[str, object]) -> None:
         self.hosts, self.folder, self.settings = list(hosts), folder, settings
-        self.names = {host.name for host in hosts}
+        for file in filter(Path.exists, map(hosts[0].path, FILES)):
+            shutil.copy(file, folder)
+        bashrc = hosts[0].path("/etc/bash.bashrc").read_text()
+        block = bashrc.partition("# BEGIN tfgpu cuda-toolkit\n")[2].partition("\n# END tfgpu")[0]
+        # With no mirror, a rival that set out to download would fail.
+        self.variables = {"files": str(folder), "bashrc_block": block, "mirror": "file:///nonexistent"}
+
+    def _expect(self, converged: set[str], output: str) -> None:
+        assert converged == {host.name for host in self.hosts}, f"{output}\nThis run did not find every host converged."
 
     def _pyinfra(self, deploy: str | Path, *flags: str, **data: object) -> tuple[Cost, str]:
         entries = [host.entry(**self.settings) for host in self.hosts]
@@ -42,20 +52,9 @@ class Sides:
         inventory.write_text(f"hosts = {[(name, {**own, **data}) for name, own in entries]!r}\n")
         return metered([PYINFRA, inventory, deploy, "-y", *flags])
 
-    def _variables(self) -> dict[str, str]:
-        """What the rivals take. With no mirror, one that set out to install would fail."""
-        files = self.folder / "files"
-        if not files.exists():
-            files.mkdir()
-            for path in FILES:
-                shutil.copy(self.hosts[0].path(path), files)
-        bashrc = self.hosts[0].path("/etc/bash.bashrc").read_text()
-        (block,) = re.findall(r"^# BEGIN tfgpu cuda-toolkit\n(.*?)\n# END tfgpu", bashrc, re.MULTILINE | re.DOTALL)
-        return {"files": str(files), "bashrc_block": block, "mirror": "file:///nonexistent"}
-
     def floor(self) -> Cost:
         cost, output = self._pyinfra(RIVALS / "one_fact.py")
-        assert set(re.findall(r"^(\S+) answered$", output, re.MULTILINE)) == self.names, output
+        self._expect(set(re.findall(r"^(\S+) answered$", output, re.MULTILINE)), output)
         return cost
 
     def tfgpu(self) -> Cost:
@@ -64,13 +63,14 @@ class Sides:
         cost, output = self._pyinfra("deploys/tf_gpu.py", tfgpu_report=str(report))
         entries = json.loads(report.read_text())["hosts"]
         settled = {name for name, e in entries.items() if e["status"] == "ok" and e["verification"]["reused"]}
-        assert settled == self.names, output
+        self._expect(settled, output)
         return cost
 
     def stock(self) -> Cost:
-        cost, output = self._pyinfra(RIVALS / "stock.py", **self._variables())
+        cost, output = self._pyinfra(RIVALS / "stock.py", **self.variables)
         results = re.findall(r"^ *\[(\S+)\] +(No changes|Success|Error)", output, re.MULTILINE)
-        assert set(results) == {(name, "No changes") for name in self.names}, output
+        touched = {name for name, result in results if result != "No changes"}
+        self._expect({name for name, _ in results} - touched, output)
         return cost
 
     def ansible(self) -> Cost:
@@ -85,7 +85,7 @@ class Sides:
             for host in self.hosts
         }
         inventory = self.folder / "hosts.json"
-        inventory.write_text(json.dumps({"lab": {"hosts": hosts, "vars": self._variables()}}))
+        inventory.write_text(json.dumps({"lab": {"hosts": hosts, "vars": self.variables}}))
         # As the other sides do, each run opens its own connections. They end with their hosts, or a minute later.
         with tempfile.TemporaryDirectory() as sockets:
             environment = {
@@ -96,5 +96,5 @@ class Sides:
                 "LC_ALL": "C.UTF-8",
             }
             cost, output = metered([str(ansible_playbook()), "-i", inventory, RIVALS / "playbook.yml"], environment)
-        assert unchanged_by_ansible(output) == self.names, output
+        self._expect(unchanged_by_ansible(output), output)
         return cost
