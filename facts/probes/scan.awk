@@ -47,7 +47,7 @@ function parse(line, base,    count, field) {
     return bytes != "" && path !~ /\.pyc$/
 }
 
-function check_locked(folder,    record, line, total, installed) {
+function check_locked(folder,    record, line, column, last, total, installed) {
     record = site[folder] folder "/RECORD"
     if (!(record in size) || size[record] == 0) {
         print "damage", folder, record, record in size ? 0 : "missing", ""
@@ -57,7 +57,9 @@ function check_locked(folder,    record, line, total, installed) {
     installed = written[record] + 0
     while ((getline line < record) > 0) {
         if (skipping && substr(line, 1, 19) == "tensorflow/include/") {
-            if (line ~ /[0-9]\r?$/) { sub(/.*,/, "", line); total += line; header_bytes += line; header_count++ }
+            last = split(line, column, ",")
+            bytes = column[last]
+            if (bytes ~ /^[0-9]/) { total += bytes; header_bytes += bytes; header_count++ }
             continue
         }
         if (!parse(line, site[folder])) continue
