@@ -17,8 +17,8 @@ test-full: .venv/ready-dev
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 bench: .venv/ready-dev host-tools
-	$(BIN)/python -m benchmarks.rerun
-	$(BIN)/python -m benchmarks.first_install
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -24,6 +24,7 @@ STUCK_SECONDS = 30
 # Probes run side by side. Base64 carries any byte, and its lines are short enough to be written whole.
 # The reader has a limit of its own, for a process that is stuck in the kernel and holds the pipe.
 _RUNNER = """\
+export LC_ALL=C
 prelude="probes_uid=$(id -u); $prelude"
 probe() {
     { timeout -k 1 "$2" sh -c "$prelude$3" </dev/null 2>&1; printf '\\036end\\t\\n\\037%s\\n' "$?"; } 2>/dev/null |
