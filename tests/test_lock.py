@@ -60,8 +60,11 @@ def test_a_lock_reads_the_same_however_it_was_saved(tmp_path, content):
         (TEXT.replace("term_color", "../x"), "the name '../x"),
         (TEXT.replace("term_color", "tensorflow"), "tensorflow has not exactly one version"),
         (TEXT.replace("wheels:", "weels:"), "'weels' has no meaning"),
+        (TEXT.replace("tensorflow: 2.10.1", "tensorflow: 2.10.0"), "those of tensorflow 2.10.1, not 2.10.0"),
+        (f"{TEXT}  hosts: [ws2/tf]\n", "'hosts' stands twice"),
+        (TEXT + TEXT.partition("stacks:\n")[2], "in stack 2, ws1/tf stands a second time"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_damaged_lock_names_the_cause(tmp_path, content, cause):
     assert cause in refusal(lambda: read(tmp_path, content), "bad-lock")
@@ -94,6 +97,16 @@ def test_a_host_that_the_stack_does_not_fit_is_told_to_lock():
 
 def sighting(name, seen, **settings):
     return Sighting(name, Settings.read({"require_gpu": False, **settings}), seen, {})
+
+
+def test_an_upgrade_keeps_the_stack_of_a_host_that_this_inventory_lacks():
+    def lab(*names, **settings):
+        return Lab(sightings=[sighting(name, stock.observe(), method="docker", **settings) for name in names])
+
+    before = _stacks.settle(lab("a", "b", tensorflow="2.17.0"), ())
+    for names, hosts in ((["a"], [("a/tf",), ("b/tf",)]), (["a", "b"], [("a/tf", "b/tf")])):
+        later = lab(*names, tensorflow="2.19.0")
+        assert [stack.hosts for stack in _stacks.renew(later, before, later.sightings, upgrade=True)] == hosts
 
 
 def test_a_digest_is_locked_once_a_host_has_pulled_it():

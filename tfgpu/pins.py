@@ -54,8 +54,6 @@ def conda_key(specs: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Pins:
-    """A rollback's hold lasts while the repr stays, so that has nothing which a plain `tfgpu lock` may add."""
-
     asked: Mapping[str, str]  # the settings that it answers, apart from those left at their default
     platform: str
     tensorflow: str
@@ -64,15 +62,21 @@ class Pins:
     cuda_source: str | None = None  # wheels, conda, image, or system
     cudnn: str | None = None
     commit: str | None = None  # of a source build
-    image: Image | None = field(default=None, repr=False)
+    image: Image | None = None
     #: Without a TensorFlow wheel of the user's own. None: not known, as before a source build's first wheel.
     wheels: Files | None = None
-    conda: Mapping[str, Files] = field(default_factory=dict, repr=False)  # by `conda_key`
-    hosts: tuple[str, ...] = field(default=(), repr=False)  # HOST/ENVIRONMENT
+    conda: Mapping[str, Files] = field(default_factory=dict)  # by `conda_key`
+    hosts: tuple[str, ...] = ()  # HOST/ENVIRONMENT
 
     @property
     def versions(self) -> dict[str, str]:
         return versions_of(self.wheels or ())
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What `--upgrade` moves, and nothing that a plain `tfgpu lock` may add. Hosts store a hash of it."""
+        outline = (self.tensorflow, self.python, self.cuda, self.cuda_source, self.cudnn)
+        return (*outline, self.commit or exactly(self.versions))
 
     def __str__(self) -> str:
         device = f"CUDA {self.cuda}, cuDNN {self.cudnn}" if self.cuda else "no CUDA"

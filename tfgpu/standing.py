@@ -75,7 +75,8 @@ def _gist(standing: Standing) -> str:
     if report.changes:
         more = len(report.changes) - 1
         return console.describe(report.changes[0]) + f" (and {more} more)" * bool(more)
-    return "; ".join(_converged(each, len(standing.environments) > 1) for each in standing.environments)
+    held = ["held by a rollback [held]"] * any(finding.code == "held" for finding in report.findings)
+    return "; ".join([*(_converged(each, len(standing.environments) > 1) for each in standing.environments), *held])
 
 
 def line(standing: Standing, width: int) -> str:

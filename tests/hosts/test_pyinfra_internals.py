@@ -84,9 +84,8 @@ print(ascii(shell.run(pyinfra_internals.current_host(), r"printf 'a\\377\\nb\\n'
 
 def test_the_inventory_is_found_among_pyinfra_s_options(new_host, controller):
     deploy = controller.script("""
-from pyinfra import host
-from tfgpu.runtime import fleet
-print("found", fleet.inventory_path(host.state))
+from tfgpu.runtime import locks, session
+print("found", locks.inventory_of(session.current()))
 """)
     name, data = new_host().entry()
     (controller.folder / "own.py").write_text(f"hosts = {[(name, data)]!r}\n")
@@ -95,6 +94,11 @@ print("found", fleet.inventory_path(host.state))
     for given, found in (("own.py", "own.py"), ("loads.py", "lab.yaml")):
         said = sh(PYINFRA, "--chdir", controller.folder, "--data", "a=b", "-y", given, deploy)
         assert said == f"found {controller.folder / found}\n"
+
+    (controller.folder / "loads.py.lock").touch()  # from before the hosts moved into lab.yaml
+    assert sh(PYINFRA, "--chdir", controller.folder, "-y", "loads.py", deploy).endswith("/loads.py\n")
+    (controller.folder / "lab.yaml.lock").touch()
+    assert "more than one lock" in controller.check(controller.folder / "loads.py").error("refused", "bad-lock")
 
 
 @pytest.mark.full

@@ -97,7 +97,7 @@ def look(inventory: str) -> Lab:
     lab = Lab(Path(inventory).resolve() if Path(inventory).is_file() else None)
 
     def visit(session: Session) -> None:
-        lab.inventory = fleet.inventory_path(session.host.state)
+        lab.inventory = locks.inventory_of(session)
         settings = Settings.from_host_data(session.host.data.dict())
         provision.enter(session, settings)
         lab.sightings.extend([_sight(session, each) for each in settings.each()])

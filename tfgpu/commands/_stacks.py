@@ -202,13 +202,14 @@ def settle(lab: Lab, before: Sequence[Pins]) -> list[Pins]:
 
 
 def renew(lab: Lab, before: Sequence[Pins], sightings: Sequence[Sighting], upgrade: bool) -> list[Pins]:
-    """Resolves anew. After any trouble, a stack stays unless all its hosts have left it."""
+    """Resolves anew. A host in trouble keeps its stack. So does one that is not here: inventories may share a lock."""
     stacks = Locker(lab, (), (), upgrade).run(sightings)
     placed = {label for stack in stacks for label in stack.hosts}
-    for old in before if lab.trouble else ():
-        staying = tuple(label for label in old.hosts if label not in placed)
+    well = {each.host for each in sightings} - {each.host for each in sightings if each.label in lab.trouble}
+    for old in before:
+        staying = tuple(label for label in old.hosts if label not in placed and label.rpartition("/")[0] not in well)
         if same := next((new for new in stacks if replace(new, hosts=old.hosts) == old), None):
             stacks[stacks.index(same)] = replace(same, hosts=(*same.hosts, *staying))
-        elif staying or not old.hosts:
+        elif staying or (lab.trouble and not old.hosts):
             stacks.append(replace(old, hosts=staying))
     return stacks

@@ -11,7 +11,7 @@ from tfgpu.commands import _hosts, _stacks
 from tfgpu.commands._hosts import Lab, Sighting, say
 from tfgpu.findings import HostError
 from tfgpu.pins import Pins
-from tfgpu.planner import pinning
+from tfgpu.planner import hold, pinning
 from tfgpu.planner.environment import Build
 from tfgpu.planner.solver import installed_release
 from tfgpu.runtime import fleet, lockfile, locks
@@ -42,6 +42,13 @@ def _is_replaced(each: Sighting, stack: Pins) -> bool:
     return is_new and installed_release(each.seen, each.settings) is not None
 
 
+def _stays_held(each: Sighting, stack: Pins) -> bool:
+    try:
+        return hold.outlasts(each.seen, each.settings, stack)
+    except HostError:
+        return False
+
+
 def _names(labels: Iterable[str]) -> str:
     ordered = sorted(labels)
     return ", ".join(ordered[:8]) + f" and {len(ordered) - 8} more" * (len(ordered) > 8)
@@ -49,17 +56,18 @@ def _names(labels: Iterable[str]) -> str:
 
 def _describe(stack: Pins, before: Sequence[Pins], sighted: Mapping[str, Sighting]) -> Iterator[str]:
     yield f"{stack}{', on Windows' * (stack.platform == 'windows')}: {_names(stack.hosts)}"
-    held = {label for label in stack.hosts if label in sighted and sighted[label].held}
+    held = {label for label in stack.hosts if label in sighted and _stays_held(sighted[label], stack)}
     for old in before:
         if (moved := set(old.hosts) & set(stack.hosts)) and (moves := list(_moves(old, stack))):
             yield f"  moved{'' if len(moved) == len(stack.hosts) else f' for {_names(moved)}'}:"
             yield from (f"    {move}" for move in moves)
-            held -= moved
     members = [sighted[label] for label in stack.hosts if label in sighted and label not in held]
     if replaced := [each.label for each in members if _is_replaced(each, stack)]:
         yield f"  the next deploy builds a new environment for {_names(replaced)}"
     if held:
-        yield f"  rolled back, and still held there: {_names(held)}"
+        yield f"  rolled back, and still held there until a deploy with tfgpu_hold=false: {_names(held)}"
+    if unseen := set(stack.hosts) - sighted.keys():
+        yield f"  left as it was for what this run did not see: {_names(unseen)}"
     if stack.wheels is None and stack.image is None:
         lacks = "image's digest is" if stack.asked.get("method") == "docker" else "build's packages are"
         yield f"  the {lacks} not known before the first install: run `tfgpu lock` again after it"

@@ -14,7 +14,7 @@ __all__ = ["InventoryError", "load"]
 _Groups = dict[str, list[tuple[str, dict[str, Any]]]]
 
 #: The inventories that this process has loaded.
-loaded: list[Path] = []
+_loaded: list[Path] = []
 
 
 def load(path: str | os.PathLike[str]) -> _Groups:
@@ -28,8 +28,8 @@ def load(path: str | os.PathLike[str]) -> _Groups:
     except InventoryError as error:
         # pyinfra prints every frame, and a parser's own error may quote a password.
         raise error.with_traceback(None) from None
-    if file.resolve() not in loaded:
-        loaded.append(file.resolve())
+    if file.resolve() not in _loaded:
+        _loaded.append(file.resolve())
     return groups
 
 

@@ -11,7 +11,8 @@ from tfgpu.artifacts import Artifact
 from tfgpu.findings import Finding, Refusal
 from tfgpu.layout import FORMAT
 from tfgpu.observation import Observation
-from tfgpu.planner import as_built, spyder
+from tfgpu.pins import Pins
+from tfgpu.planner import as_built, pinning, spyder
 from tfgpu.settings import Settings
 from tfgpu.versions import starts_with
 
@@ -56,7 +57,7 @@ def wanted(settings: Settings) -> dict[str, str]:
     values = {key: getattr(settings, key) for key in _VERSION}
     values["source"] = getattr(settings.source, "identity", None)
     values["gcc"] = settings.gcc if settings.method == "source" else None
-    values["lock"] = settings.pins
+    values["lock"] = settings.pins and settings.pins.identity
     if settings.tensorflow == "latest":  # which an update of tfgpu moves
         values["tensorflow"] = ("latest", catalog.releases()[0].version)
     for kind in ("tensorflow", "cuda", "cudnn"):
@@ -78,6 +79,16 @@ def read(seen: Observation) -> Hold | None:
     except (TypeError, AttributeError, Refusal):
         return None
     return hold if is_whole and number == FORMAT else None
+
+
+def outlasts(seen: Observation, settings: Settings, stack: Pins) -> bool:
+    """Whether a hold is in force once the lock has `stack` for these settings."""
+    hold = read(seen)
+    if not (hold and settings.hold and hold.stands(seen)):
+        return False
+    if hold.is_for(settings):  # it is older than the lock, so only the release tells whether that has moved
+        return hold.undone_release is None or stack.tensorflow in (hold.undone_release, hold.settings["tensorflow"])
+    return hold.is_for(pinning.under(settings, stack))
 
 
 def damaged(seen: Observation) -> Refusal:

@@ -20,15 +20,13 @@ class BadInventory(Exception):
     """It is missing, cannot be read, or has no host."""
 
 
-def inventory_path(state: State) -> Path | None:
-    """The run's inventory file, or the one YAML or INI file that it loads. None if the hosts came from no file."""
-    loaded = {Path(path).resolve() for path in getattr(sys.modules.get("tfgpu.inventory"), "loaded", ())}
-    if len(loaded) == 1:
-        return loaded.pop()
+def inventory_files(state: State) -> list[Path]:
+    """The run's inventory file and those that it loads; first the loaded one, if that is the only one."""
+    loaded = list(getattr(sys.modules.get("tfgpu.inventory"), "_loaded", ()))
     if state not in _NAMED:
         _NAMED[state] = pyinfra_internals.inventory_argument()
-    named = _NAMED[state]
-    return Path(named).resolve() if named and Path(named).is_file() else None
+    named = [Path(name).resolve() for name in [_NAMED[state]] if name and Path(name).is_file()]
+    return list(dict.fromkeys([*loaded, *named] if len(loaded) == 1 else [*named, *loaded]))
 
 
 def _explain(error: BaseException, inventory: str) -> str:

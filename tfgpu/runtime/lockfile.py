@@ -1,6 +1,7 @@
 """The lock as a file. docs/lock.md describes it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
@@ -13,7 +14,7 @@ from tfgpu import files, pins
 from tfgpu.docker_records import Image
 from tfgpu.findings import Refusal
 from tfgpu.pins import Pins
-from tfgpu.versions import is_version, parse
+from tfgpu.versions import is_version, major, parse
 
 FORMAT = 1
 _HEADER = "# Written by `tfgpu lock`, and obeyed by the deploy. `tfgpu lock --upgrade` moves it.\n"
@@ -52,6 +53,16 @@ def _wheels(value: object) -> dict[str, str]:
     return wheels
 
 
+def _check_agreement(stack: Pins) -> None:
+    """The deploy could never reach a stack whose outline was edited and whose files were not."""
+    outline = dict.fromkeys(("tensorflow", "tensorflow-cpu", "tensorflow-gpu"), stack.tensorflow)
+    if stack.cuda and stack.cudnn and stack.cuda_source == "wheels":
+        outline[f"nvidia-cudnn-cu{major(stack.cuda)}"] = stack.cudnn
+    for name, version in stack.versions.items():
+        if name in outline and parse(version) != parse(outline[name]):
+            raise ValueError(f"the wheels are those of {name} {version}, not {outline[name]}")
+
+
 def _stack(value: object) -> Pins:
     entry = _mapping(value, "it")
     if unknown := entry.keys() - {*_TEXTS, *_OPTIONAL, "settings", "image", "wheels", "conda", "hosts"}:
@@ -74,19 +85,35 @@ def _stack(value: object) -> Pins:
     )
 
 
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Every value is text, so that 2.10 is not 2.1. A key that a merge has left twice is an error."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            key = Counter(str(key.value) for key, _ in node.value).most_common(1)[0][0]
+            raise ValueError(f"{key[:80]!r} stands twice, from line {node.start_mark.line + 1} on")
+        return mapping
+
+
 def _stacks(path: Path) -> tuple[Pins, ...]:
-    # Every value is text, so that 2.10 is not 2.1.
-    document = _mapping(yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)), "its content")
+    document = _mapping(yaml.load(path.read_bytes(), _Loader), "its content")
     number = int(_text(document.get("format"), r"[1-9]\d{0,5}", "format"))
     if number > FORMAT:
         message = f"{path} has format {number}, and this tfgpu reads up to {FORMAT}."
         raise Refusal("newer-format", message, "Update tfgpu on the controller.")
-    entries, found = document.get("stacks"), []
+    entries = document.get("stacks")
+    found: list[Pins] = []
     if not isinstance(entries, list):
         raise ValueError("stacks is not a list")
     for index, entry in enumerate(entries, 1):
         try:
-            found.append(_stack(entry))
+            stack = _stack(entry)
+            _check_agreement(stack)
+            alike = [other for other in found if (other.asked, other.platform) == (stack.asked, stack.platform)]
+            if twice := {host for other in alike for host in other.hosts} & set(stack.hosts):
+                raise ValueError(f"{min(twice)} stands a second time")
+            found.append(stack)
         except ValueError as error:
             raise ValueError(f"in stack {index}, {error}") from None
     return tuple(found)
@@ -101,7 +128,8 @@ def read(path: Path) -> tuple[Pins, ...]:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         why = f"line {mark.line + 1} is not YAML" if mark else str(error).splitlines()[0]
-        fix = "Restore it from version control. Or remove it and run `tfgpu lock`, which takes what the hosts run."
+        fix = "Restore it from version control, and choose versions in the inventory. "
+        fix += "Or remove it and run `tfgpu lock`, which takes what the hosts run."
         raise Refusal("bad-lock", f"{path} is damaged: {why}.", fix) from error
 
 

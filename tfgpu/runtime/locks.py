@@ -27,6 +27,16 @@ def beside(inventory: Path) -> Path:
     return inventory.with_name(f"{inventory.name}.lock")
 
 
+def inventory_of(session: Session) -> Path | None:
+    """The file that the lock lies beside, or would. None if the hosts came from no file."""
+    files = fleet.inventory_files(session.host.state)
+    locked = [file for file in files if os.path.lexists(beside(file))]
+    if len(locked) > 1:
+        message = f"The inventory has more than one lock: {' and '.join(str(beside(file)) for file in locked)}."
+        raise Refusal("bad-lock", message, "Keep one and run `tfgpu lock`, or deploy each file's hosts on their own.")
+    return next(iter(locked or files), None)
+
+
 def in_cache(inventory: Path | None) -> Path:
     """Where `tfgpu fetch` keeps what it resolved for an inventory that has no lock."""
     from tfgpu.runtime import cache
@@ -51,14 +61,19 @@ def warn_if_unlocked(session: Session, specs: Sequence[str]) -> None:
         session.report.findings.append(Finding("not-locked", "warning", message, "Run `tfgpu lock` to add them."))
 
 
+def _named(session: Session, settings: Settings, stacks: Sequence["Pins"]) -> "Pins | None":
+    from tfgpu.planner import pinning
+
+    label = pinning.label(session.host.name, settings)
+    wanted = (pinning.asked(settings), "windows" if session.windows else "linux")
+    return next((stack for stack in stacks if label in stack.hosts and (stack.asked, stack.platform) == wanted), None)
+
+
 def _choose(session: Session, settings: Settings, stacks: Sequence["Pins"], path: Path) -> Settings:
     from tfgpu.planner import pinning
 
-    label, wanted = pinning.label(session.host.name, settings), pinning.asked(settings)
-    platform = "windows" if session.windows else "linux"
-    for stack in stacks:
-        if label in stack.hosts and (stack.asked, stack.platform) == (wanted, platform):
-            return pinning.under(settings, stack)
+    if named := _named(session, settings, stacks):
+        return pinning.under(settings, named)
     seen, why = session.look(settings.place, settings, brief=True), ""
     for stack in pinning.candidates(stacks, seen, settings):
         held = pinning.under(settings, stack)
@@ -69,7 +84,7 @@ def _choose(session: Session, settings: Settings, stacks: Sequence["Pins"], path
         except Refusal as refusal:
             why = why or f" {refusal.finding.message}"
     _, free = session.plan(settings.place, settings)  # a refusal of its own comes first
-    given = "; ".join(f"{key} {value}" for key, value in wanted.items()) or "the default settings"
+    given = "; ".join(f"{key} {value}" for key, value in pinning.asked(settings).items()) or "the default settings"
     message = f"{path} has no stack for this host with {given}, which comes to TensorFlow {free.stack.tensorflow}.{why}"
     raise Refusal("not-locked", message, pinning.RELOCK)
 
@@ -96,10 +111,14 @@ def _obey(session: Session, settings: Settings, stacks: Sequence["Pins"], path: 
     return held
 
 
-def _is_held(session: Session, settings: Settings) -> bool:
+def _is_held(session: Session, settings: Settings, stacks: Sequence["Pins"] = ()) -> bool:
     """By a rollback from before the lock. Being locked is no change of the version that is wanted."""
     with contextlib.suppress(Refusal):
-        return holds.apply(session, settings) is not settings
+        if holds.apply(session, settings) is not settings:
+            from tfgpu.planner import hold
+
+            stack = _named(session, settings, stacks)
+            return not stack or hold.outlasts(session.look(settings.place, settings, brief=True), settings, stack)
     return False
 
 
@@ -125,14 +144,14 @@ def _as_fetched(session: Session, settings: Settings, path: Path) -> Settings:
 
 
 def apply(session: Session, settings: Settings) -> Settings:
-    inventory = fleet.inventory_path(session.host.state)
+    inventory = inventory_of(session)
     if settings.offline:
         settings = replace(settings, download="controller")
     if inventory and os.path.lexists(path := beside(inventory)):
         from tfgpu.runtime import lockfile
 
         stacks = lockfile.read(path)
-        return settings if _is_held(session, settings) else _obey(session, settings, stacks, path)
+        return settings if _is_held(session, settings, stacks) else _obey(session, settings, stacks, path)
     if settings.offline and (path := in_cache(inventory)).exists() and not _is_held(session, settings):
         with contextlib.suppress(Refusal):  # if the host needs any file, it is told to run `tfgpu fetch`
             return _as_fetched(session, settings, path)
