@@ -25,7 +25,11 @@ def _canaries(state: State) -> dict[Host, bool]:
     return {host: up for host, up in pyinfra_internals.hosts_of_run(state).items() if _is_canary(host)}
 
 
-def _trouble(canary: Host, connected: bool) -> str | None:
+def _is_held(session: Session) -> bool:
+    return any(finding.code == "held" for finding in session.report.findings)
+
+
+def _trouble(canary: Host, connected: bool, follower: Session) -> str | None:
     session = sessions_of(canary.state).get(canary)
     if not connected:
         return "is unreachable"
@@ -33,6 +37,8 @@ def _trouble(canary: Host, connected: bool) -> str | None:
         return "waits for a reboot" if session.waiting[0].status == "reboot_required" else "waits for a job"
     if pyinfra_internals.has_failed(canary):
         return "was refused" if session and session.report.status == "refused" else "failed"
+    if session and _is_held(session) and not _is_held(follower):  # one that is held too gets only repairs
+        return "was rolled back"
     return None if session and session.finished else "has not had its turn"
 
 
@@ -42,13 +48,15 @@ def _decide(session: Session) -> str:
     may_change = session.report.changes or Settings.from_host_data(session.host.data.dict()).driver_update
     if session.host in canaries or not may_change or not pyinfra_internals.is_executing(state):
         return "nothing waits for the canaries"
-    ill = {host.name: trouble for host, up in canaries.items() if (trouble := _trouble(host, up))}
+    ill = {host.name: trouble for host, up in canaries.items() if (trouble := _trouble(host, up, session))}
     if not ill:
         return "every canary is well"
     message = "Nothing was changed, because " + " and ".join(f"the canary {name} {why}" for name, why in ill.items())
     fix = "Mend that, or leave it out with --limit, and run again."
     if set(ill.values()) == {"has not had its turn"}:
         fix = "Run without --serial and --no-wait."
+    if set(ill.values()) == {"was rolled back"}:
+        fix = "Set the version back, or to another. To try the same upgrade again, deploy with --data tfgpu_hold=false."
     raise Waiting("deferred", "canary-failed", f"{message}.", fix)
 
 

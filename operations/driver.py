@@ -92,7 +92,10 @@ class _Keeper:
         site.run(f"driver {variables['version']}", script, variables, artifact=artifact)
 
     def _reboot(self, site: Site, driver: Driver, step: Step) -> bool:
-        why_not = reboot.attempt(self.session, site.seen.system.boot_id) if self.settings.reboot else None
+        def jobs() -> list[str]:
+            return driver_faults.jobs(Site.look(self.session, self.settings).seen)
+
+        why_not = reboot.attempt(self.session, site.seen.system.boot_id, jobs) if self.settings.reboot else None
         if self.settings.reboot and why_not is None:
             self.tried.clear()
             return False

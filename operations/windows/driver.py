@@ -26,7 +26,10 @@ class _Keeper:
         return Site(self.session, settings, seen), drivers.plan(seen, settings, cards) if cards else Driver(None)
 
     def _reboot(self, site: Site, driver: Driver, step: Step) -> bool:
-        why_not = reboot.attempt(self.session, site.seen.system.boot_id) if self.settings.reboot else None
+        def jobs() -> list[str]:
+            return [job.name for job in self.session.look(self.settings.place, self.settings).jobs]
+
+        why_not = reboot.attempt(self.session, site.seen.system.boot_id, jobs) if self.settings.reboot else None
         if self.settings.reboot and why_not is None:
             return False
         fix = f"It was not rebooted: {why_not}. Reboot it" if why_not else "Reboot it, or set tfgpu_reboot"

@@ -57,14 +57,14 @@ def _reboot(session: Session, settings: Settings) -> bool:
     if session.waiting:  # for a reboot already, or for a GPU job
         return False
     fix = "Reboot it, or set tfgpu_reboot"
-    if settings.reboot:
-        session.forget()  # a job may have started since the last look
+
+    def jobs() -> list[str]:
         seen = look(session, settings)
-        busy = [
-            *(job.name for job in seen.jobs),
-            *(d.name for d in (seen.wsl.distributions if seen.wsl else ()) if d.running),
-        ]
-        obstacle = f"it is running {', '.join(busy)}" if busy else reboot.attempt(session, seen.system.boot_id)
+        distributions = seen.wsl.distributions if seen.wsl else ()
+        return [*(job.name for job in seen.jobs), *(each.name for each in distributions if each.running)]
+
+    if settings.reboot:
+        obstacle = reboot.attempt(session, look(session, settings).system.boot_id, jobs)
         if obstacle is None:
             return True
         fix = f"tfgpu did not reboot it: {obstacle}. Reboot it"

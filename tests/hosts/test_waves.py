@@ -39,6 +39,27 @@ def test_a_failed_canary_leaves_the_others_untouched(new_host, controller, tmp_p
 
 
 @pytest.mark.full
+def test_an_upgrade_that_was_undone_on_the_canary_reaches_no_other_host(new_host, controller, tmp_path):
+    other, canary = new_host(), new_host()
+
+    def run(deploy, settings, *flags):
+        entries = [other.entry(**settings), canary.entry(canary=True, **settings)]
+        return controller.run(entries, f"deploys/{deploy}.py", "-y", *flags)
+
+    assert statuses(run("tf_gpu", supply(tmp_path, "2.19.1+lab", "first"))) == ["changed", "changed"]
+    later = supply(tmp_path, "2.20.0+lab", "second")
+    assert [statuses(run(each, later, "--limit", canary.name)) for each in ("tf_gpu", "rollback")] == [["changed"]] * 2
+    files, held = other.files(), run("tf_gpu", later)
+    assert (statuses(held), other.files()) == (["deferred", "ok"], files)
+    assert f"{canary.name} was rolled back" in held.output
+
+    assert statuses(run("tf_gpu", later, "--data", "tfgpu_hold=false")) == ["changed", "changed"]
+    assert statuses(run("rollback", later)) == ["changed", "changed"]
+    other.sh(f"rm {ENV}/lib/*/site-packages/six.py")
+    assert statuses(run("tf_gpu", later)) == ["changed", "ok"]
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("flag", ["--serial", "--no-wait"])
 def test_a_host_never_overtakes_a_canary(new_host, controller, tmp_path, flag):
     other, canary = new_host(), new_host()
@@ -89,3 +110,35 @@ def test_reboots_go_a_batch_at_a_time(new_host, controller):
     done = controller.finish(run)
     assert (done.status, batches) == (0, [2, 1]), done.output
     assert "waiting for its turn to reboot" in done.output
+
+
+@pytest.mark.full
+def test_a_job_that_starts_while_a_host_waits_for_its_turn_is_spared(new_host, controller):
+    hosts = [new_host(RTX_4090) for _ in range(2)]
+    desktops = {host: awaiting_a_reboot(host) for host in hosts}
+    entries = [host.entry(reboot_batch=1) for host in hosts]
+    run = controller.start(entries, controller.script("driver.installed(reboot=True)"), "-y")
+    assert any("waiting for its turn" in line for line in run.stdout)
+    while not any(host.path("/run/rebooting").exists() for host in hosts):
+        time.sleep(0.2)
+    waiting, down = sorted(hosts, key=lambda host: host.path("/run/rebooting").exists())
+    with subprocess.Popen(waiting.command("exec 3</dev/nvidia0; echo; exec cat", "lab"), stdin=-1, stdout=-1) as job:
+        job.stdout.readline()
+        desktops[down].communicate()
+        down.simgpu("--open", "--driver", "580.105.08")
+        down.sh("echo second >/run/boot-id")
+        done = controller.finish(run)
+    desktops[waiting].communicate()
+    assert "it is running cat" in done.output and not waiting.path("/run/rebooting").exists()
+
+
+@pytest.mark.full
+def test_a_host_that_never_comes_back_keeps_its_place_in_the_batch(new_host, controller):
+    hosts = [new_host(RTX_4090) for _ in range(2)]
+    desktops = [awaiting_a_reboot(host) for host in hosts]
+    impatient = "from tfgpu.runtime import reboot\nreboot._MINUTES = 0.1\ndriver.installed(reboot=True)"
+    done = controller.run([host.entry(reboot_batch=1) for host in hosts], controller.script(impatient), "-y")
+    for desktop in desktops:
+        desktop.communicate()
+    assert sorted(host.path("/run/rebooting").exists() for host in hosts) == [False, True]
+    assert "did not come back from a reboot" in done.output

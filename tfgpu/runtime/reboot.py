@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from gevent import sleep
@@ -14,7 +14,8 @@ from tfgpu.settings import Settings
 
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _MINUTES = 20
-_DOWN: list[int] = []  # the tfgpu_reboot_batch of each host that is being rebooted
+_DOWN: dict[str, int] = {}  # the hosts that are being rebooted, with their tfgpu_reboot_batch
+_LOST: dict[str, int] = {}  # those of them that never came back
 
 
 def _others(session: Session, start: bool) -> str | None:
@@ -36,34 +37,42 @@ def _has_rebooted(session: Session, boot_id: str) -> bool:
     return f"tfgpu boot {boot_id}" not in shell.run(session.host, f'echo; echo "tfgpu boot $(cat {_BOOT_ID})"')
 
 
-@contextlib.contextmanager
-def _in_batch(session: Session) -> Iterator[None]:
-    """Where hosts differ in their setting, the smallest among those that would be down together holds."""
-    batch = Settings.read({"reboot_batch": session.host.data.get("tfgpu_reboot_batch")}).reboot_batch
+def _await_turn(session: Session, batch: int) -> bool:
+    """False if it will never come. Where hosts differ in their setting, the smallest of those down together holds."""
 
-    def is_full() -> bool:
-        return len(_DOWN) >= min([batch, *_DOWN])
+    def fill(hosts: Mapping[str, int]) -> bool:
+        return len(hosts) >= min([batch, *hosts.values()])
 
-    if is_full():
+    if fill(_DOWN) and not fill(_LOST):
         session.say("waiting for its turn to reboot")
-    while is_full():
+    while fill(_DOWN) and not fill(_LOST):
         sleep(0.5)
         shell.check_interruption()
-    _DOWN.append(batch)
-    try:
-        yield
-    finally:
-        _DOWN.remove(batch)
+    return not fill(_LOST)
 
 
-def attempt(session: Session, boot_id: str | None) -> str | None:
-    """Reboots and reconnects, or says why it must not."""
+def attempt(session: Session, boot_id: str | None, jobs: Callable[[], Sequence[str]]) -> str | None:
+    """Reboots and reconnects, or says why it must not. `jobs` looks at the host, and names what would be killed."""
     if session.rebooted:
         return "this run has already rebooted it once"
     if boot_id is None:
         return "it has no boot id to confirm a reboot by"
-    with _in_batch(session):
-        return _reboot(session, boot_id)
+    name = session.host.name
+    batch = Settings.read({"reboot_batch": session.host.data.get("tfgpu_reboot_batch")}).reboot_batch
+    if not _await_turn(session, batch):
+        return f"{', '.join(_LOST)} did not come back from a reboot"
+    _DOWN[name] = batch
+    try:
+        session.forget()
+        running = jobs()
+        return f"it is running {', '.join(running)}" if running else _reboot(session, boot_id)
+    except Failure as failure:
+        if failure.finding.code == "reboot-failed":  # the same may befall the next
+            _LOST[name] = batch
+        raise
+    finally:
+        if name not in _LOST:
+            del _DOWN[name]
 
 
 def _reboot(session: Session, boot_id: str) -> str | None:
