@@ -146,7 +146,7 @@ def _cards(session: Session, seen: Observation, settings: Settings) -> tuple[Car
 
 
 def _examine(session: Session) -> None:
-    settings = Settings.from_host_data(session.host.data.dict())
+    settings = Settings.from_host_data(session.host.data.dict()).each()[0]
     if settings.report:
         report.check_destination(settings.report)
     if session.is_windows:

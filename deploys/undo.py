@@ -16,6 +16,15 @@ from tfgpu.runtime.session import Session, current
 from tfgpu.settings import Settings
 
 
+def _chosen(settings: Settings) -> Settings:
+    """Exactly as the deploy has them, or it would take the hold for one of other settings."""
+    by_name = {each.environment: each for each in settings.each()}
+    if chosen := by_name.get(settings.rollback or settings.environment):
+        return chosen
+    message = f"tfgpu_rollback is {settings.rollback}, and the settings have no environment of that name."
+    raise Refusal("bad-setting", message, f"Set it to {' or '.join(by_name)}.")
+
+
 def _as_wanted(session: Session, settings: Settings) -> Settings:
     """As the deploy will have them, which ends the hold when they change."""
     try:
@@ -73,7 +82,7 @@ def run() -> None:
     session = current()
     closing.watch(session.host.state)
     try:
-        settings = Settings.from_host_data(session.host.data.dict()).each()[0]
+        settings = _chosen(Settings.from_host_data(session.host.data.dict()))
         if settings.report:
             report.check_destination(settings.report)
         if not settings.hold:

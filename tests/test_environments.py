@@ -10,11 +10,14 @@ from tfgpu.catalog import cards
 from tfgpu.cli import main
 from tfgpu.driver_records import Offer, Offers
 from tfgpu.findings import Refusal
-from tfgpu.observation import Disk
+from tfgpu.observation import Disk, ProfileEntry
 from tfgpu.planner import several, stock
+from tfgpu.planner.profile import activation
 from tfgpu.settings import Settings
 
 OLD = {"old": {"tensorflow": "2.10"}}
+RUNFILE = {"cuda_source": "runfile", "tensorflow": "2.19"}
+FILE = {"src": "https://mirror.example/cuda_12.5.1_555.42.06_linux.run", "sha256": "1" * 64}
 
 
 def plan(adjust=lambda seen: seen, **given):
@@ -51,6 +54,7 @@ def test_the_entry_of_tfgpu_environment_comes_first_and_overrides():
         ({"old": {"tensorflwo": "2.10"}}, "tfgpu_tensorflow?"),
         ({"old": {"driver": "535"}}, "Set tfgpu_driver beside"),
         ({"old": {"environments": {}}}, "whole host"),
+        ({"old": {"artifacts": {"driver": FILE}}}, "Move it to tfgpu_artifacts"),
     ],
 )
 def test_bad_entries(given, named):
@@ -73,11 +77,32 @@ def test_one_driver_serves_them_all():
         ({"activate": True}, {"activate": True}, "tf and old cannot both be first on PATH"),
         ({"kernels": "spyder"}, {"kernels": "spyder"}, "Spyder"),
         ({"cuda_source": "runfile"}, {"cuda_source": "runfile", "tensorflow": "2.14"}, "old needs CUDA 11.8"),
+        (RUNFILE, {**RUNFILE, "cuda_source": "repo"}, "differ in cuda_source"),
+        ({**RUNFILE, "artifacts": {"cuda": FILE}}, RUNFILE, "differ in artifacts"),
+        ({**RUNFILE, "gcc_default": True}, RUNFILE, "differ in gcc_default"),
     ],
 )
 def test_what_two_cannot_share(host, old, named):
     with pytest.raises(Refusal, match=named):
         plan(**host, environments={"old": old})
+
+
+def test_two_share_a_toolkit_that_they_agree_on():
+    shared = {**RUNFILE, "gcc_default": True, "artifacts": {"cuda": FILE}}
+    assert {each.plan.stack.cuda for each in plan(**shared, environments={"b": shared})} == {"12.5"}
+
+
+def test_an_entry_that_an_earlier_environment_left_on_path_is_named():
+    left = ProfileEntry(
+        "old", "system", "/etc/profile.d/tfgpu-old.sh", activation("/opt/tfgpu/envs/old", True).render()
+    )
+
+    def codes(**given):
+        first, *_ = plan(lambda seen: replace(seen, profiles=replace(seen.profiles, entries=(left,))), **given)
+        return [finding.code for finding in first.plan.findings]
+
+    assert "profile-shadowed" in codes(activate=True)
+    assert "profile-shadowed" not in codes() + codes(activate=True, environments=OLD)
 
 
 def test_the_disk_must_hold_them_all():

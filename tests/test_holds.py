@@ -11,6 +11,7 @@ from tfgpu import planner
 from tfgpu.findings import Refusal
 from tfgpu.history_records import History, Kept
 from tfgpu.observation import Generation, OwnWheel, Package, Python
+from tfgpu.pins import Pins
 from tfgpu.planner import hold, rollback, upkeep
 from tfgpu.settings import Settings
 
@@ -43,10 +44,41 @@ def test_only_another_version_ends_a_hold(change, holds):
 
 
 def test_the_labs_lock_ends_a_hold_when_it_moves():
-    settings = replace(Settings.read(WANTED), pins=("numpy", "2.1"))
+    stack = Pins({}, "linux", "2.20.0", "3.11", wheels={"numpy-2.1-py3-none-any.whl": "1" * 64})
+    settings = replace(Settings.read(WANTED), pins=stack)
     locked = replace(HOLD, wanted=hold.wanted(settings))
-    assert locked.is_for(settings) and not locked.is_for(replace(settings, pins=("numpy", "2.2")))
+    added = replace(stack, hosts=("new/tf",), wheels={**stack.wheels, "numpy-2.1.tar.gz": "2" * 64})
+    moved = replace(stack, wheels={"numpy-2.2-py3-none-any.whl": "3" * 64})
+    assert [locked.is_for(replace(settings, pins=each)) for each in (stack, added, moved)] == [True, True, False]
     assert hold.applied(host(1), settings, locked).pins is None
+
+
+@pytest.mark.parametrize("locked, holds", [("2.19.1", True), ("2.20.0", True), ("2.21.0", False)])
+def test_a_hold_from_before_the_lock_ends_with_a_third_release(locked, holds):
+    seen = host(1, record=json.loads(HOLD.record()))
+    assert hold.outlasts(seen, Settings.read(WANTED), Pins({}, "linux", locked, "3.11")) == holds
+
+
+def test_the_hashes_of_format_1_stay():
+    """Hosts store them. If one moved, an update of tfgpu would end every hold."""
+    stack = Pins({}, "linux", "2.20.0", "3.11", "12.5", "wheels", "9.3", wheels={"six-1.17.tar.gz": "1" * 64})
+    found = hold.wanted(replace(Settings.read({**WANTED, "packages": ["six"]}), pins=stack))
+    assert found == {
+        "method": "8754516af87e6244",
+        "tensorflow": "25af5f2b9efa7e96",
+        "python": "ba3c74458aae9d95",
+        "packages": "35a34c308adb13f0",
+        "conda_channel": "dc937b59892604f5",
+        "source": "dc937b59892604f5",
+        "cuda_source": "ba3c74458aae9d95",
+        "cuda": "ba3c74458aae9d95",
+        "cudnn": "ba3c74458aae9d95",
+        "gcc": "dc937b59892604f5",
+        "lock": "9259ceb30a1e4a0c",
+        "tensorflow_file": "4bffe46ee0ad7a23",
+        "cuda_file": "dc937b59892604f5",
+        "cudnn_file": "dc937b59892604f5",
+    }
 
 
 def test_a_hold_stands_for_what_it_describes_and_not_after_a_switch_that_was_cut_short():
@@ -63,8 +95,8 @@ def test_a_record_that_is_not_whole_is_no_hold():
         hold.read(host(1, record={**record, "format": 2}))
 
 
-def built_as(seen, settings):
-    """The host with a sound generation of what is planned for `settings`, under a link that has left it."""
+def built_as(seen, number, settings):
+    """The host with its link at a sound generation of what is planned for `settings`."""
     planned = planner.plan(seen, settings)
     pins = [Requirement(text) for text in planned.work.requirements]
     lock = {pin.name: fitting(pin.specifier) for pin in pins}
@@ -72,11 +104,18 @@ def built_as(seen, settings):
     wheel = origin and OwnWheel(origin.key, "tensorflow", f"tensorflow-{stack.tensorflow}-py3-none-any.whl")
     python = Python("/usr/bin/python3", f"{stack.python}.1", "system", real_path="/usr/bin/python3")
     packages = tuple(Package(name, version, name) for name, version in lock.items())
-    generation = Generation("/opt/tfgpu/generations/tf/1", 1, stack.python, (), lock, packages, python.real_path)
+    generation = Generation(
+        f"/opt/tfgpu/generations/tf/{number}", 1, stack.python, (), lock, packages, python.real_path
+    )
     history = History((Kept(1, 1), Kept(2, 1, previous=1)))
-    there = replace(seen.environment, link="ours", generation=replace(generation, wheel=wheel), history=history)
-    now = replace(there, generation=Generation("/opt/tfgpu/generations/tf/2", 1))
-    return (replace(seen, environment=each, pythons=(python,)) for each in (now, there))
+    linked = replace(seen.environment, link="ours", generation=replace(generation, wheel=wheel), history=history)
+    return replace(seen, environment=linked, pythons=(python,))
+
+
+def rolled_back(before, now, wanted, wsl=False):
+    bare, settings = observe("RTX 4090", wsl=wsl, installed="580.95.05"), Settings.read(wanted)
+    there, seen = built_as(bare, 1, Settings.read(before)), built_as(bare, 2, Settings.read(now))
+    return rollback.plan(seen, there, settings, rollback.route(seen, settings), "now").after
 
 
 def fitting(specifier):
@@ -93,11 +132,17 @@ def fitting(specifier):
     ],
 )
 def test_a_rollback_plans_no_build_whatever_is_wanted(before, wanted, wsl):
-    seen, there = built_as(observe("RTX 4090", wsl=wsl, installed="580.95.05"), Settings.read(before))
-    settings = Settings.read(wanted)
-    after = rollback.plan(seen, there, settings, rollback.route(seen, settings), "now").after
+    after = rolled_back(before, wanted, wanted, wsl)
     assert after.plan.work is None and after.plan.changes[0].wanted.endswith("and hold it")
     assert (after.settings.method == "directml") == (before.get("method") == "directml")
+
+
+@pytest.mark.parametrize("missed", [{"tensorflow": "latest"}, {"tensorflow": "2.19", "python": "3.12"}])
+def test_a_host_that_missed_the_upgrade_goes_no_further_back(missed):
+    before, now = {"tensorflow": "2.18"}, {"tensorflow": "2.19"}
+    with pytest.raises(Refusal, match="never got"):
+        rolled_back(before, now, missed)
+    assert rolled_back(before, now, {**missed, **before}).plan.stack.tensorflow == "2.18.1"
 
 
 def test_what_is_pruned():

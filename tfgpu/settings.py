@@ -201,6 +201,9 @@ def _environments(key: str, value: object) -> dict[str, dict[str, Any]]:
         if shared := next((k for k in given if k not in (*_OWN, *_INHERITED)), None):
             message = f"{key} sets {shared} for {name}, and that is one setting for the whole host."
             raise Refusal("bad-setting", message, f"Set {PREFIX}{shared} beside {key}.")
+        if shared := next((kind for kind in parsed.artifacts or () if kind in _SHARED_ARTIFACTS), None):
+            message = f"{key} gives {name} the file for {shared}, and that is one for the whole host."
+            raise Refusal("bad-setting", message, f"Move it to {PREFIX}artifacts.")
         found[check_name(name)] = {k: getattr(parsed, k) for k in given}
     return found
 
@@ -263,6 +266,7 @@ class Settings:
     remove_driver: bool = _key(_flag, False)
     offline: bool = _key(_flag, False)
     hold: bool = _key(_flag, True)
+    rollback: str | None = _key(lambda key, value: check_name(_text(key, value)))
     # Not keys: a deploy fills these in.
     pins: "Pins | None" = None  # what the lab's lock says of this environment
     remarks: tuple[Finding, ...] = ()  # for its plan

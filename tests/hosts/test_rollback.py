@@ -118,6 +118,8 @@ def test_refusals_repairs_under_the_hold_and_a_retry(lab):
     lab.deploy(lab.version("2.21.0", verify="devices")).error("failed", "verification-failed")
     assert (lab.kept(), lab.imported()) == (["1", "2"], "2.20.0")
     assert "never got" in lab.refused("not-upgraded", lab.version("2.21.0", tensorflow="2.21"))
+    for missed in (lab.version("2.21.0"), {**new, "packages": ["idna"]}):
+        assert "never got" in lab.refused("not-upgraded", missed)
 
     site = f"{GENERATIONS}/1/lib/python3.11/site-packages"
     for path, named in ((f"{site}/six.py", "six.py is missing"), (f"{GENERATIONS}/1/requirements.lock", "its lock")):
@@ -210,11 +212,13 @@ def test_conda_names_and_kernels_follow_a_change_of_method(lab):
 
 @pytest.mark.full
 def test_a_further_environment_is_rolled_back_alone(lab):
-    settings = lab.version("2.21.0")
+    settings = lab.version("2.21.0", packages=["idna"], activate=True)
     for release in ("2.18.1", "2.19.1"):
         settings["environments"] = {"old": {"artifacts": lab.version(release)["artifacts"]}}
         lab.deploy(settings).expect("changed")
-    lab.roll_back(settings, "--data", "tfgpu_environment=old").expect("changed")
+    assert "tf or old" in lab.refused("bad-setting", {**settings, "rollback": "odl"})
+    lab.roll_back(settings, "--data", "tfgpu_rollback=old").expect("changed")
+    assert lab.host.sh("cd /etc/profile.d; echo tfgpu*") == "tfgpu-tf.sh"
     assert (lab.imported(), lab.imported("/opt/tfgpu/envs/old")) == ("2.21.0", "2.18.1")
     assert "In the environment old" in lab.held(settings, commands=2)
 

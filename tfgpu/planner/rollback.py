@@ -56,21 +56,44 @@ def _describe(seen: Observation, edition: Edition) -> str:
     return f"TensorFlow {release} in {where}" if (release := _release(seen, edition)) else where
 
 
-def _check_arrived(seen: Observation, settings: Settings, route: Route) -> None:
+def _missed(seen: Observation, route: Route, lacks: str) -> Refusal:
     """In a lab, some hosts miss an upgrade. They must not go back further than the others."""
-    both, wanted = (route.current, route.target), settings.tensorflow
-    lacks = f"the {settings.method} method"
-    if any(isinstance(edition, Image) == (settings.method == "docker") for edition in both):
-        releases = [_release(seen, edition) for edition in both]
-        if not is_version(wanted) or any(release is None or starts_with(release, wanted) for release in releases):
-            return
-        lacks = f"TensorFlow {wanted}"
-    raise Refusal(
+    return Refusal(
         "not-upgraded",
         f"The settings ask for {lacks}, which this host never got. It has {_describe(seen, route.current)}, "
         f"and a rollback would take it to {_describe(seen, route.target)}.",
         "Set the version back before the next deploy. To go further back all the same, do so and run this again.",
     )
+
+
+def _check_release(seen: Observation, settings: Settings, route: Route) -> None:
+    both, wanted = (route.current, route.target), settings.tensorflow
+    if all(isinstance(edition, Image) != (settings.method == "docker") for edition in both):
+        raise _missed(seen, route, f"the {settings.method} method")
+    releases = [_release(seen, edition) for edition in both]
+    if is_version(wanted) and all(release and not starts_with(release, wanted) for release in releases):
+        raise _missed(seen, route, f"TensorFlow {wanted}")
+
+
+def _replacement(seen: Observation, settings: Settings) -> Plan | None:
+    """The plan of a deploy that would replace a whole generation."""
+    generation = seen.environment.generation
+    try:
+        plan = planner.plan(seen, replace(settings, driver="keep", driver_update=False))
+    except Refusal:
+        return None
+    return plan if generation and generation.format and isinstance(plan.work, Build) else None
+
+
+def _check_generation(seen: Observation, after: Observation, settings: Settings, route: Route) -> None:
+    """For what no release's number shows: `latest`, other packages, or a lock that has moved."""
+    due = _replacement(seen, settings)
+    if not (due and _replacement(after, settings)):
+        return
+    is_set_back = _release(after, route.target) == due.stack.tensorflow != _release(seen, route.current)
+    if not is_set_back:
+        change = next(change for change in due.changes if change.component == "environment")
+        raise _missed(seen, route, f"{change.wanted} (found: {change.observed})")
 
 
 def route(seen: Observation, settings: Settings) -> Route:
@@ -103,7 +126,7 @@ def route(seen: Observation, settings: Settings) -> Route:
             f"{seen.environment.path} has {_describe(seen, current)}, and nothing earlier is kept.",
             "Set the version that you want, and run the deploy.",
         )
-    _check_arrived(seen, settings, Route(current, target))
+    _check_release(seen, settings, Route(current, target))
     return Route(current, target)
 
 
@@ -200,6 +223,8 @@ def plan(seen: Observation, there: Observation, settings: Settings, route: Route
     if generation and values.get("cuda_source") == "existing" and "cuda" not in values:
         raise _unusable(seen, route, f"its CUDA in {(generation.libraries or {})['home']} is gone")
     moves = target != route.current
+    if moves and generation and isinstance(route.current, int):
+        _check_generation(seen, after, settings, route)
     undone = (_stored(route.current), _release(seen, route.current)) if moves else (None, None)
     hold = Hold(now, holds.wanted(settings), values, _stored(target), *undone)
     hold = replace(earlier, wanted=hold.wanted) if earlier else hold

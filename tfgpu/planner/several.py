@@ -1,13 +1,14 @@
 """A host's environments, planned together: one driver, one system toolkit, and one disk."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from tfgpu import planner
-from tfgpu.findings import HostError, Refusal
+from tfgpu.findings import Finding, HostError, Refusal
 from tfgpu.observation import Observation
-from tfgpu.planner import Plan, environment
+from tfgpu.planner import Plan, environment, profile
 from tfgpu.planner import driver as drivers
 from tfgpu.settings import Settings
 from tfgpu.versions import parse
@@ -53,15 +54,50 @@ def _only_one(everything: Sequence[Planned], has: Callable[[Settings], bool], wh
         raise Refusal("environments-conflict", f"{' and '.join(names)} cannot both {what}.", fix)
 
 
-def _check(everything: Sequence[Planned]) -> None:
-    _only_one(everything, lambda s: s.activate, "be first on PATH", "Set activate for one of them.")
-    _only_one(everything, lambda s: "spyder" in s.kernels, "be Spyder's interpreter", "Keep spyder in one's kernels.")
-    _only_one(everything, lambda s: s.gcc_default, "choose the system's gcc", "Set gcc_default for one of them.")
-    toolkits = {each.system_toolkit: each.settings.environment for each in everything if each.system_toolkit}
+def _check_toolkit(sharers: Sequence[Planned]) -> None:
+    held = [each.settings.environment for each in sharers if any(f.code == "held" for f in each.settings.remarks)]
+    free = [each for each in sharers if each.settings.environment not in held]
+    toolkits = {each.system_toolkit: each.settings.environment for each in sharers}
     if len(toolkits) > 1:
         needs = ", and ".join(f"{name} needs {toolkit}" for toolkit, name in toolkits.items())
         fix = "Give them the same versions, or set cuda_source to wheels or conda for all but one."
+        if held and free:
+            fix = f"{held[0]} was rolled back. Run the rollback with --data tfgpu_rollback="
+            fix += f"{free[0].settings.environment} too, or deploy once with --data tfgpu_hold=false."
         raise Refusal("environments-conflict", f"tfgpu keeps one toolkit on a system: {needs}.", fix)
+    installers = [each for each in free if each.plan.stack.cuda_source != "existing"]
+    for key, values in (
+        ("cuda_source", {each.plan.stack.cuda_source for each in installers}),
+        ("artifacts", {(each.settings.artifact("cuda"), each.settings.artifact("cudnn")) for each in installers}),
+        ("gcc_default", {each.settings.gcc_default for each in free}),
+    ):
+        if len(values) > 1:
+            names = " and ".join(each.settings.environment for each in free)
+            message = f"{names} share the system's toolkit, and differ in {key}."
+            raise Refusal("environments-conflict", message, f"Give each the same {key} for it.")
+
+
+def _shadowed(each: Planned, everything: Sequence[Planned]) -> Planned:
+    """An environment that has left the settings keeps its profile entry."""
+    environment = each.seen.environment
+    if not each.settings.activate or each.settings.profile == "none":
+        return each
+    labels = {profile.activation(other.seen.environment.path, False).label for other in everything}
+    for entry in each.seen.profiles.entries:
+        found = re.search(rf"{re.escape(environment.root)}/(?:envs|containers)/([^/]+)/bin", entry.text)
+        if found and entry.name not in labels:
+            message = f"{entry.path} still puts the environment {found[1]} on PATH, and that may come first."
+            fix = f"Name {found[1]} in tfgpu_environments, with its version, for one deploy; or delete that entry."
+            return each._replace(plan=each.plan.plus((), [Finding("profile-shadowed", "warning", message, fix)]))
+    return each
+
+
+def _check(everything: Sequence[Planned]) -> None:
+    _only_one(everything, lambda s: s.activate, "be first on PATH", "Set activate for one of them.")
+    _only_one(everything, lambda s: "spyder" in s.kernels, "be Spyder's interpreter", "Keep spyder in one's kernels.")
+    if len({each.plan.stack.gcc for each in everything if each.settings.gcc_default}) > 1:
+        _only_one(everything, lambda s: s.gcc_default, "choose the system's gcc", "Set gcc_default for one of them.")
+    _check_toolkit([each for each in everything if each.system_toolkit])
     if working := [each for each in everything if each.plan.work]:
         environment.check_writable(working[0].seen, sum(each.plan.work.size_mib for each in working if each.plan.work))
 
@@ -69,11 +105,11 @@ def _check(everything: Sequence[Planned]) -> None:
 def together(everything: Sequence[Planned]) -> list[Planned]:
     """From plans that were made apart. Raises Refusal."""
     if len(everything) == 1:
-        return list(everything)
+        return [_shadowed(everything[0], everything)]
     driver, joined = leader(everything).plan.driver, []
     for each in everything:
         with naming(each.settings, everything[0].settings):
             differs = each.plan.cards and each.plan.driver != driver
             joined.append(each._replace(plan=planner.plan(each.seen, each.settings, driver)) if differs else each)
     _check(joined)
-    return joined
+    return [_shadowed(each, joined) for each in joined]
