@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from packaging.utils import canonicalize_name
 
 from tfgpu import catalog, footprint_records, scripts
-from tfgpu.facts.kernels import format_of
 from tfgpu.facts.probe import Answer, SearchProbe
 from tfgpu.footprint_records import Built, Edit, Ledger, OtherRoot
+from tfgpu.layout import format_of
 
 
 def _added(listing: str) -> set[str]:
@@ -56,7 +56,7 @@ class Footprint(SearchProbe[footprint_records.Footprint]):
 
     def body(self, variables: Mapping[str, str]) -> str:
         files = "\n".join(f"{purpose} {pattern}" for pattern, purpose in catalog.table("removal")["files"].items())
-        return scripts.assignments({"files": files}) + scripts.read("engine.sh") + super().body(variables)
+        return scripts.assignments({"files": files}) + scripts.join("engine.sh", "entries.sh") + super().body(variables)
 
     def parse(self, answer: Answer) -> footprint_records.Footprint:
         def subjects(key: str) -> tuple[str, ...]:

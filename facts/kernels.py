@@ -8,14 +8,10 @@ from collections.abc import Mapping
 from tfgpu import kernel_records, scripts
 from tfgpu.facts.probe import Answer, UserProbe, source
 from tfgpu.kernel_records import Jupyter, KernelSpec, Spyder, SpyderConfig, SpyderFile
+from tfgpu.layout import format_of
 
 LARGEST_FILE = 2**22  # spyder.sh sends one byte more
 _VERSION = r"\d+(?:\.\d+)*"
-
-
-def format_of(mark: str) -> int | None:
-    found = re.match(r"format (\d+)", mark)
-    return int(found[1]) if found else None
 
 
 def _spec(answer: Answer, folder: str) -> KernelSpec:

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from tfgpu import observation, scripts
 from tfgpu.facts import history
 from tfgpu.facts.probe import Answer, PlaceProbe, source
-from tfgpu.layout import FORMAT
+from tfgpu.layout import FORMAT, format_of
 from tfgpu.observation import CondaPrefix, Damage, Generation, OwnWheel, Package
 
 Scan = Mapping[str, list[list[str]]]
@@ -177,6 +177,7 @@ class Environment(PlaceProbe[observation.Environment]):
             revision=answer.text("revision"),
             unsafe=answer.subject("unsafe") or next(iter(unsafe), None),
             claimed=answer.first("claimed") is not None,
+            format=max(format_of(answer.subject(key) or "") or 0 for key in ("claimed", "records")),
             taken=answer.subject("taken"),
             release=answer.text("release") or None,
             closed=answer.subject("closed"),

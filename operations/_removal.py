@@ -139,4 +139,5 @@ class Remover:
             if work.has_job:
                 self._job(seen, work)
             session.acted = True
-            shell.run(session.host, shell.compose({**self.place.variables, "whole": work.whole}, "remove_root.sh"), 600)
+            extent = {**self.place.variables, "whole": work.whole}
+            shell.run(session.host, shell.compose(extent, "entries.sh", "remove_root.sh"), 600)

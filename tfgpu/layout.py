@@ -13,6 +13,11 @@ FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
+def format_of(mark: str) -> int | None:
+    found = re.match(r"format (\d+)", mark)
+    return int(found[1]) if found else None
+
+
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise Refusal(

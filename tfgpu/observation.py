@@ -255,6 +255,7 @@ class Environment(Record):
     path: str
     link: Literal["ours", "absent", "foreign"] = "absent"
     claimed: bool = False  # the root has our mark
+    format: int = 0  # the later of the mark's and that of the system's records
     taken: str | None = None  # in a root without it, something of a name that we would write
     release: str | None = None  # the TensorFlow last installed, which outlasts its generation
     generation: Generation | None = None

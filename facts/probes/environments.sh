@@ -3,12 +3,14 @@ locate
 say root "$root"
 say path "$link"
 if [ -e "$root/.tfgpu" ]; then
-    say claimed ''
+    read -r mark <"$root/.tfgpu"
+    say claimed "$mark"
 else
     for entry in $kept; do
         [ ! -e "$root/$entry" ] || say taken "$root/$entry"
     done
 fi
+! { read -r mark <"$records/ledger/format"; } 2>/dev/null || say records "format $mark"
 show release "$root/generations/$name/release"
 show revision "$root/revision"
 show receipt "$state/$name.receipt"

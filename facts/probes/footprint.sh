@@ -22,7 +22,7 @@ if [ -e "$root/.tfgpu" ]; then
             say link "$path"
         elif [ "${path%/*}" = "$root" ]; then
             case $path in "$root"/.revision.*) continue ;; esac
-            case " $kept envs .tfgpu " in *" ${path##*/} "*) say entry "${path##*/}" ;; *) say stranger "$path" ;; esac
+            if is_entry "${path##*/}"; then say entry "${path##*/}"; else say stranger "$path"; fi
         elif [ "$path" != "$beside" ]; then
             say stranger "$path"
         fi

@@ -10,7 +10,7 @@ from tfgpu.facts import history
 from tfgpu.facts.tensorflow import checked_record, package_name
 from tfgpu.facts.windows.probe import Probe
 from tfgpu.history_records import History
-from tfgpu.layout import FORMAT
+from tfgpu.layout import FORMAT, format_of
 from tfgpu.observation import CondaPrefix, Damage, Disk, Environment, Generation, OwnWheel, Package
 
 Answer = dict[str, Any]
@@ -113,6 +113,7 @@ def _parse(answer: Answer) -> dict[str, Any]:
         path=answer["path"],
         link="foreign" if answer["foreign"] else "ours" if _is_linked(answer) else "absent",
         claimed=answer["claimed"],
+        format=format_of(answer["mark"] or "") or 0,
         taken=next((f"{root}\\{name}" for name in answer["taken"] if not answer["claimed"]), None),
         release=answer["release"],
         generation=_generation(answer) if answer.get("generation") else None,

@@ -5,9 +5,9 @@ import json
 from collections.abc import Mapping
 
 from tfgpu.facts.footprint import built
-from tfgpu.facts.kernels import format_of
 from tfgpu.findings import Failure
 from tfgpu.footprint_records import OtherRoot, WindowsFootprint
+from tfgpu.layout import format_of
 from tfgpu.runtime import powershell
 
 

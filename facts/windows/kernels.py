@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from tfgpu.facts.kernels import LARGEST_FILE, decoded, format_of, spyder_of
+from tfgpu.facts.kernels import LARGEST_FILE, decoded, spyder_of
 from tfgpu.facts.windows.probe import Probe
 from tfgpu.kernel_records import Jupyter, Kernels, KernelSpec, SpyderConfig, SpyderFile
+from tfgpu.layout import format_of
 
 
 def _jupyter(found: dict[str, Any]) -> Jupyter:

@@ -81,6 +81,9 @@ def test_every_environment_goes_with_what_points_at_it(new_host, controller):
     with running(host, f"PATH={ENV}/bin exec python -Sc 'print(flush=True); input()'"):
         text = remove(controller, host).error("deferred", "environment-in-use")
     assert "python (pid" in text and "of lab" in text
+    for batch in (f"cd {ENV}/lib; echo; read", f". {ENV}/bin/activate; exec sh -c 'echo; read a || :'"):
+        with running(host, batch):
+            assert "of lab" in remove(controller, host).error("deferred", "environment-in-use")
     assert host.files() == files
 
     theirs = ["/opt/tfgpu", "/opt/tfgpu/envs", "/opt/tfgpu/envs/mine", "/opt/tfgpu/notes"]
@@ -90,6 +93,19 @@ def test_every_environment_goes_with_what_points_at_it(new_host, controller):
     assert host.sh("find /usr/local/share/jupyter/kernels /home/ann/.conda/envs -mindepth 1") == ""
     assert "/opt/tfgpu/envs/old" in host.sh("cat /var/log/tfgpu.log").partition("removing")[2]
     controller.deploy(host, **settings).expect("changed")
+
+
+@pytest.mark.full
+def test_in_a_shared_folder_a_name_alone_makes_nothing_ours(new_host, controller):
+    host = new_host()
+    settings = {**supply(controller.folder, "2.19.1+lab", "mine"), "python": "3.12", "root": "/srv/ml"}
+    host.write("/srv/ml/datasets/mnist", "theirs")
+    controller.deploy(host, **settings).expect("changed")
+    for name in ("builds", "containers", "cuda"):
+        host.write(f"/srv/ml/{name}/mine", "theirs")
+    done = remove(controller, host, **settings).expect("changed")
+    assert host.sh("ls -A /srv/ml").split() == ["builds", "containers", "cuda", "datasets"]
+    assert "/srv/ml/cuda" in said(done) and "generations, python, tools)" in str(done["changes"])
 
 
 @pytest.mark.full

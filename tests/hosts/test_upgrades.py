@@ -117,6 +117,10 @@ def test_after_ctrl_c_the_install_goes_on_and_two_reruns_take_it_up(host, contro
 
 @pytest.mark.full
 def test_damage_is_no_reason_to_change_the_version(host, controller):
+    for path, text in (("/opt/tfgpu/.tfgpu", "format {}\n"), ("/var/lib/tfgpu/ledger/format", "{}\n")):
+        host.write(path, text.format(2))
+        controller.deploy(host, **CPU).error("refused", "newer-format")
+        host.write(path, text.format(1))
     host.write("/opt/tfgpu/generations/tf/3/tfgpu.json", '{"format": 2}')
     controller.deploy(host, **CPU).error("refused", "newer-format")
     host.write("/opt/tfgpu/generations/tf/3/tfgpu.json", '{"format": 1, "packages": null}')

@@ -65,6 +65,15 @@ def test_the_environment_cuda_path_and_the_driver(windows, controller, tmp_path)
     remove(controller, windows, remove_driver=True).expect("ok")
 
 
+def test_in_a_shared_folder_a_name_alone_makes_nothing_ours(windows, controller, tmp_path):
+    windows.ps(r"New-ClosedFolder 'C:\ml'")
+    settings = {**supply(tmp_path, "2.10.1+lab", "built"), "root": r"C:\ml"}
+    controller.deploy(windows, **settings).expect("changed")
+    windows.put(r"C:\ml\builds\mine.txt", "theirs")
+    assert r"C:\ml\builds" in said(remove(controller, windows, **settings).expect("changed"))
+    assert sorted(path.name for path in windows.file(r"C:\ml").iterdir()) == [".tfgpu", "builds", "hosts"]
+
+
 def test_inside_a_distribution_which_stays(windows, new_host, controller, tmp_path):
     linux = new_host()
     with Wsl(windows, linux) as wsl:

@@ -236,12 +236,11 @@ def check_place(seen: Observation) -> None:
             f"{taken} exists, and tfgpu did not make it.",
             "Move it away, or set tfgpu_root to a folder of its own.",
         )
-    if generation and generation.format and generation.format > FORMAT:
-        raise Refusal(
-            "newer-format",
-            f"{generation.path} has format {generation.format}, and this tfgpu reads up to {FORMAT}.",
-            "Update tfgpu on the controller.",
-        )
+    formats = {environment.root: environment.format, **({generation.path: generation.format} if generation else {})}
+    for path, number in formats.items():
+        if number and number > FORMAT:
+            message = f"{path} has format {number}, and this tfgpu reads up to {FORMAT}."
+            raise Refusal("newer-format", message, "Update tfgpu on the controller.")
     if environment.closed:
         raise Refusal(
             "path-closed",

@@ -134,7 +134,9 @@ class _Planner:
             work.places += [f"{root}/{entry}/" for root in self.roots for entry in work.entries]
             work.places += [*(f"{link}/" for link in work.links), *found.runs]
         if found.has_state or found.listed or work.entries or work.links or (work.whole and found.format):
-            self.remove("environment", self.root if work.whole else f"what only this install needs in {self.root}")
+            listed = f" ({', '.join(work.entries)})" if work.entries else ""
+            part = "" if work.whole and not found.strangers else "what only this install needs in "
+            self.remove("environment", f"{part}{self.root}{listed if part else ''}")
         work.images = [] if any("@sha256:" in other.records for other in found.others) else list(found.pulled)
         for image in (image for image in found.pulled if "@" in image):
             if work.images:

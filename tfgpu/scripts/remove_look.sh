@@ -1,11 +1,16 @@
 # shellcheck shell=sh
 # What stands in the way of a removal. The plan asks, and the job asks again.
 
-# users_of TEXTS: the id, the account and the name of each process that runs or has loaded what TEXTS name, one a line.
+# users_of TEXTS: the id, the account and the name of each process that uses what TEXTS name, one a line.
 users_of() {
     [ -n "$1" ] || return 0
     _suspects=$(grep -lsF -e "$1" /proc/[0-9]*/maps /proc/[0-9]*/cmdline; grep -ls '^python' /proc/[0-9]*/comm) || true
-    for _process in $(echo "$_suspects" | cut -d / -f 3 | sort -un); do
+    # A batch job between two Pythons. Every login may have the link on PATH, so only a generation in a variable counts.
+    _holders=$(
+        find /proc/[0-9]*/cwd /proc/[0-9]*/fd -maxdepth 1 -type l -printf '%p\t%l/\n' 2>/dev/null | grep -F -e "$1"
+        ! _generations=$(echo "$1" | grep '/generations/$') || grep -lsaF -e "$_generations" /proc/[0-9]*/environ
+    ) || true
+    for _process in $(printf '%s\n' "$_suspects" "$_holders" | cut -d / -f 3 | sort -un); do
         (
             cd "/proc/$_process" && read -r _name <./comm || exit
             _program=$(head -z -n 1 cmdline | tr -d '\0')
@@ -16,7 +21,8 @@ users_of() {
             *:*/*) _program=$(realpath -ms "$(readlink cwd)/$_program") ;;
             python*) _program=$(PATH=$(tr '\0' '\n' <environ | sed -n 's/^PATH=//p') && command -v "$_program") ;;
             esac
-            if grep -qF -e "$1" maps || printf '%s\n' "$_program" | grep -qF -e "$1"; then echo "$_process $(stat -c %U .) $_name"; fi
+            echo "$_holders" | grep -q "^/proc/$_process/" || grep -qF -e "$1" maps || printf '%s\n' "$_program" | grep -qF -e "$1" || exit
+            echo "$_process $(stat -c %U .) $_name"
         ) 2>/dev/null || true
     done | grep . && return
     # Each Python of a generation holds this lock, which shows across accounts and containers.

@@ -9,7 +9,7 @@ if [ -e "$root/.tfgpu" ]; then
     rm -rf "$state"
     if [ "$whole" = yes ]; then
         for entry in $kept; do
-            case $entry in hosts | installed | lock | revision) ;; *) [ ! -e "$root/$entry" ] || exit 0 ;; esac
+            case $entry in hosts | installed | lock | revision) ;; *) [ ! -e "$root/$entry" ] || ! is_entry "$entry" || exit 0 ;; esac
         done
         below=$(sed -n 's/^below //p' "$root/.tfgpu")
         rm -rf "$root/hosts" "$root/installed" "$root/revision" "$root"/.revision.* "$root/lock"

@@ -123,8 +123,9 @@ function New-ClosedFolder([string]$path) {
 # Makes the root and marks it.
 function Initialize-Root {
     if ([IO.File]::Exists("$root\.tfgpu")) { return }
+    $wasThere = if ([IO.Directory]::Exists($root)) { "below $root`n" }
     if ($elevated) { New-ClosedFolder $root } else { New-Folder $root }
-    Write-Text "$root\.tfgpu" "format 1`n"
+    Write-Text "$root\.tfgpu" "format 1`n$wasThere"
 }
 
 function Get-Nearest([string]$path) {

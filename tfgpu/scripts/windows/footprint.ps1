@@ -1,11 +1,20 @@
 # All that is ours in and around $root. $toolkits are the folders of our records, and $owners the environments on PATH.
 function Get-Generations([string]$folder) { Get-Entries "$folder\generations" | ForEach-Object { Get-Entries $_ } | Where-Object { $_ -match '\\\d+$' } }
 
+# In a folder that was there before tfgpu, others may have taken a name that we had no use for, so those need a sign.
+function Test-Entry([string]$leaf) {
+    if ($kept -notcontains $leaf) { return $false }
+    $sign = @{ artifacts = '[0-9a-f]{64}(\.part)?|signed\.part|downloads'; builds = 'lock|started'; cudnn = 'tfgpu\.manifest'; python = 'tfgpu\.manifest' }[$leaf]
+    if (-not $sign -or $answer.mark -notmatch '(?m)^below ') { return $true }
+    $inside = @(Get-Entries "$root\$leaf" | ForEach-Object { $_; Get-Entries $_ })
+    [IO.Directory]::Exists("$root\$leaf") -and (-not $inside -or [bool]($inside -match "\\($sign)$"))
+}
+
 $answer = @{ mark = Read-Text "$root\.tfgpu"; entries = @(); links = @(); strangers = @(); generations = @(); added = @(); state = $false }
 if ($answer.mark) {
     foreach ($path in Get-Entries $root) {
         $leaf = [IO.Path]::GetFileName($path)
-        if ($kept -contains $leaf) { $answer.entries += $leaf } elseif ('envs', '.tfgpu' -notcontains $leaf) { $answer.strangers += $path }
+        if (Test-Entry $leaf) { $answer.entries += $leaf } elseif ('envs', '.tfgpu' -notcontains $leaf) { $answer.strangers += $path }
     }
     foreach ($path in Get-Entries "$root\envs") {
         if ([IO.File]::Exists("$path\.tfgpu")) { $answer.links += $path } else { $answer.strangers += $path }

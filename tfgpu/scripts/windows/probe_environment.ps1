@@ -4,6 +4,7 @@ $answer = @{
     root = $root
     path = $link
     claimed = [IO.File]::Exists("$root\.tfgpu")
+    mark = Read-Text "$root\.tfgpu"
     taken = @($kept | Where-Object { Test-Path -LiteralPath "$root\$_" })
     release = Read-Text "$generations\release"
     revision = Read-Text "$root\revision"
