@@ -97,10 +97,17 @@ def _environment(planned: Planned, named: Callable[[str], str]) -> None:
         present=settings.activate,
     )
     phase(name=named("Old generations"), converge=_history.tidy, settings=settings)
-    if on_system:
-        system_cuda.finish(settings, on_system)
-    verified = _decisions.container_verified if plan.container else _decisions.verified
-    phase(name=named("Verification"), converge=verified, settings=_as_planned(planned))
+
+
+def _verify(everything: Sequence[Planned]) -> None:
+    """After every change: a Python or a toolkit that comes for one environment voids the receipts of all."""
+    host = current().host
+    for settings, _, plan in host.loop(everything):
+        if plan.system_cuda:
+            system_cuda.finish(settings, plan.system_cuda)
+    for each in host.loop(everything):
+        verified = _decisions.container_verified if each.plan.container else _decisions.verified
+        phase(name=title("Verification", each, everything), converge=verified, settings=_as_planned(each))
 
 
 def _changes_system(planned: Planned) -> bool:
@@ -133,4 +140,5 @@ def declare(everything: Sequence[Planned]) -> None:
         wsl.libraries(name="WSL", root=settings.root or None)
     for each in host.loop(everything):
         _environment(each, functools.partial(title, each=each, everything=everything))
+    _verify(everything)
     done(name="Report")

@@ -21,5 +21,7 @@ def declare(everything: Sequence[Planned]) -> None:
         phase(name=title("Windows environment", each, everything), converge=environment.converge, settings=settings)
         phase(name=title("Windows kernels", each, everything), converge=kernels.converge, settings=settings)
         phase(name=title("Old generations on Windows", each, everything), converge=_history.tidy, settings=settings)
-        phase(name=title("Windows verification", each, everything), converge=environment.verify, settings=settings)
+    for each in host.loop(everything):  # a Python or a toolkit that comes for one voids the receipts of all
+        name = title("Windows verification", each, everything)
+        phase(name=name, converge=environment.verify, settings=each.settings)
     done(name="Windows report")

@@ -94,7 +94,12 @@ def settled(
     """Why no check of the environment, or of a container's launcher, is needed now."""
     check = verification.check_for(seen, cards, settings.verify)
     on_record = container.verification if container else verification.of_environment
-    passed = session.verified.get(container.stack.python_path if container else seen.environment.path)
+    path = container.stack.python_path if container else seen.environment.path
+    receipt = seen.docker.launcher.receipt if container and seen.docker else seen.environment.receipt
+    if path in session.verified.keys() - session.doubted and receipt is None:  # a later step has voided it
+        session.doubted.add(path)
+        del session.verified[path]
+    passed = session.verified.get(path)
     if passed and not check.busy and passed.level != check.level:
         passed = None
     if passed is None and not settings.reverify:

@@ -40,6 +40,7 @@ class Session:
         self.finished = False  # the deploy's last phase was reached
         self.acted = False  # one of our operations changed something
         self.verified: dict[str, Verification] = {}  # by environment, what passed in this run
+        self.doubted: set[str] = set()  # those of them that were verified a second time, for want of a receipt
         self.resolved: dict[object, tuple[str, str]] = {}  # by what was asked of the index, its answer
         self.delivered: dict[str, int] = {}  # the artifacts that were checked on the host, and their MiB
         self.offers: Offers | None = None
