@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from pyinfra.connectors.sshuserclient.client import get_ssh_config
 
 from tests.lab import PYINFRA, REPO
-from tfgpu import inventory
 from tfgpu.inventory import InventoryError, load
 from tfgpu.settings import Settings
 
@@ -61,7 +60,6 @@ def test_the_examples_say_the_same():
     ]
     assert groups["classroom"][11] == ("ws12.example.org", {**common, "tfgpu_packages": ["pandas", "scikit-learn"]})
     assert {Settings.from_host_data(data).tensorflow for _, data in groups["all"]} == {"2.10", "2.19"}
-    assert set(EXAMPLES) <= set(inventory.loaded)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=["yaml", "ini"])

@@ -60,6 +60,7 @@ def prepared(can_start_hosts, tmp_path_factory):
 @pytest.fixture
 def host(prepared):
     prepared.sh(f"rm -rf /home/lab /usr/local/share/jupyter {ENV}; tar -xpPf /root/converged.tar")
+    prepared.sh("rm -rf /opt/tfgpu/generations/tf/[2-9]")  # or the next deploy prunes what an earlier test built
     return prepared
 
 
