@@ -14,7 +14,7 @@ MEGABYTES = 500
 
 
 def _usual_rounds(hosts: int) -> int:
-    return 7 if hosts == 1 else 3 if hosts <= 10 else 1
+    return 15 if hosts == 1 else 3 if hosts <= 10 else 1
 
 
 def growth(ours: dict[int, Samples], few: int, many: int) -> list[Target]:

@@ -53,9 +53,9 @@ PROBES: dict[str, probe.Probe[Any]] = {
     "kernels": kernels.Kernels(),
     "docker": docker.Docker(),
 }
-#: What a converged host whose CUDA is in wheels does not need.
-_FOR_WORK = ("toolkits", "cudnns", "compilers", "installed", "alternatives", "package_manager", "disk")
-_FOR_SOME = ("conda", "kernels")
+#: What a converged host needs only if its CUDA is on the system.
+FOR_A_TOOLKIT = ("toolkits", "cudnns", "compilers", "installed", "alternatives", "package_manager")
+_NOT_BRIEF = (*FOR_A_TOOLKIT, "disk", "conda", "kernels")
 _ON_REQUEST = ("docker",)
 _ESSENTIAL = ("system", "accounts", "environment")
 
@@ -73,7 +73,7 @@ class Snapshot:
 
     def observe(self, variables: Mapping[str, str], brief: bool = False) -> Observation:
         """A `brief` look leaves some subjects unread, so that a plan which needs one is refused."""
-        unasked = {*_ON_REQUEST, *((*_FOR_WORK, *_FOR_SOME) if brief else ())} - self.wanted
+        unasked = {*_ON_REQUEST, *(_NOT_BRIEF if brief else ())} - self.wanted
         bodies = {field: fact.body(variables) for field, fact in PROBES.items() if field not in unasked}
         missing = [(PROBES[field], body) for field, body in bodies.items() if body not in self._answers]
         if missing:

@@ -13,7 +13,7 @@ from pyinfra.api import FunctionCommand, Host, State
 
 from tfgpu import catalog, planner
 from tfgpu.driver_records import Offers
-from tfgpu.facts.snapshot import Snapshot
+from tfgpu.facts.snapshot import FOR_A_TOOLKIT, Snapshot
 from tfgpu.findings import Failure, HostError, Refusal, Waiting, not_built
 from tfgpu.layout import Place
 from tfgpu.observation import Observation
@@ -92,9 +92,9 @@ class Session:
 
         return powershell
 
-    def want(self, subject: str) -> None:
-        """Have every later look include a subject that is read only on request."""
-        self._snapshot.wanted.add(subject)
+    def want(self, *subjects: str) -> None:
+        """Have every later look include subjects that it might leave out."""
+        self._snapshot.wanted.update(subjects)
 
     def look(self, place: Place, settings: Settings, brief: bool = False) -> Observation:
         """All that a plan for these settings reads."""
@@ -102,7 +102,9 @@ class Session:
             self.want("kernels")
         if settings.method in ("conda", "docker"):
             self.want(settings.method)
-        return self.observe(place, settings.user, settings.python, brief and not settings.names_toolkit)
+        if settings.names_toolkit:
+            self.want(*FOR_A_TOOLKIT)
+        return self.observe(place, settings.user, settings.python, brief)
 
     def observe(
         self, place: Place | None, user: str | None = None, python: str | None = None, brief: bool = False
