@@ -1,6 +1,7 @@
 """The end of a deploy, however it ends: a table for each host, the JSON report, and the exit status."""
 
 import atexit
+import gc
 import os
 import sys
 from collections import Counter
@@ -62,6 +63,8 @@ def _at_exit(state: State) -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(1)
+    if pyinfra_internals.is_cli() and not any(map(pyinfra_internals.has_operations, sessions_of(state))):
+        gc.freeze()  # Python's last collection of pyinfra's objects would be a tenth of a converged rerun
 
 
 def watch(state: State) -> None:
