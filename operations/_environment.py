@@ -15,13 +15,14 @@ from tfgpu.observation import Observation
 from tfgpu.operations import _conda, _verification
 from tfgpu.operations.python import bring
 from tfgpu.planner import Plan, added, own_wheel, pinning
-from tfgpu.planner.environment import Build, Repair, still_damaged
+from tfgpu.planner.environment import Build, Repair, other_file, still_damaged
 from tfgpu.runtime import jobs, locks, offline, shell, tools, transfer
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 from tfgpu.versions import parse
 
 _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error sending request|could not be queried")
+_MISMATCH = "Hash mismatch"
 
 
 def _lines(items: Iterable[str]) -> str:
@@ -38,7 +39,8 @@ def _script(*names: str) -> str:
 
 
 def _unreachable(result: jobs.Result) -> Refusal | None:
-    if not _UNREACHABLE.search(result.files["log"]) or "No space left" in result.files["log"]:
+    log = result.files["log"]
+    if not _UNREACHABLE.search(log) or "No space left" in log or _MISMATCH in log:
         return None
     return Refusal(
         "index-unreachable",
@@ -109,7 +111,7 @@ class Converger:
             return None
         wheel = wheel or self._wheel(seen, plan)
         if self.offline:
-            offline.packages(seen, self.settings, plan)  # or refuses
+            offline.packages(self.session, seen, self.settings, plan)  # or refuses
             lock = self._locked(wheel)
             return lock, lock + _lines(pins.hashed(offline.carried(self.settings, work)))
         key = (work, python.version, wheel, repr(self.settings.pins))
@@ -234,7 +236,7 @@ class Converger:
             packages = offline.conda_builds(work.restore)
         else:
             packages = offline.conda_files(session, seen, conda.specs, conda.channel, self.settings) if conda else {}
-        everything = {**packages, **offline.packages(seen, self.settings, plan)}
+        everything = {**packages, **offline.packages(session, seen, self.settings, plan)}
         return {**offline.conda_lock(packages), **offline.send(session, self.place, seen, everything, work.size_mib)}
 
     def _build(
@@ -282,7 +284,7 @@ class Converger:
             self.session.say(f"{program} failed, so micromamba takes over:\n{result.last_words(3)}")
             return
         if result.status == "install-failed":
-            if self.settings.pins and "Hash mismatch" in result.files["log"]:
+            if self.settings.pins and _MISMATCH in result.files["log"]:
                 message = f"The host's index has another file than the locked one:\n{result.last_words()}"
                 fix = "It was not installed. Check the index; if its file is the right one, run `tfgpu lock --upgrade`."
                 raise Refusal("checksum-mismatch", message, fix)
@@ -319,4 +321,6 @@ class Converger:
         if plan.generation.conda and result.status == "conda-failed":
             raise _conda.failure(result, plan.generation.conda.channel, ", ".join(work.restore))
         if result.status != "ok":
+            if _MISMATCH in result.files["log"]:
+                raise other_file(seen, f"The host's index has another file than was installed:\n{result.last_words()}")
             raise _unreachable(result) or jobs.failure(result, "The packages could not be reinstalled")

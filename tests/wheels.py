@@ -23,7 +23,7 @@ def build(name, version, files=None, requires=()):
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as wheel:
         for path, text in {**members, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
-            wheel.writestr(path, text)
+            wheel.writestr(zipfile.ZipInfo(path), text)  # undated, so that its hash is the same each time
     return f"{module}-{version}-py3-none-any.whl", content.getvalue()
 
 

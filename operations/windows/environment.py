@@ -24,13 +24,15 @@ _IN_USE = re.compile(r"WinError (5|32)\b")
 _SHARED = ("environment.ps1", "prefix.ps1", "verify.ps1")
 
 
-def _explain(result: jobs.Result, plan: Plan, what: str) -> HostError:
+def _explain(result: jobs.Result, seen: Observation, plan: Plan, what: str) -> HostError:
     log, said = result.files["log"], result.last_words()
     stack = f"TensorFlow {plan.stack.tensorflow} on Python {plan.stack.python}"
     if cause := _UNREACHABLE.search(log):
         fix = "Check its network, its proxy and certificates, and the index in its pip.ini."
         return Refusal("index-unreachable", f"The host cannot reach its package index: {cause[0]}", fix)
     if "DO NOT MATCH THE HASHES" in log:
+        if isinstance(plan.work, Repair):
+            return environment.other_file(seen, f"The host's index has another file than was installed:\n{said}")
         fix = "It was not installed. Check the index; if its file is the right one, run `tfgpu lock --upgrade`."
         return Refusal("checksum-mismatch", f"The host's index has another file than the locked one:\n{said}", fix)
     if result.status == "conflict":
@@ -92,7 +94,8 @@ class _Converger:
         """Offline, the path on the host of a zip with the packages that the work installs."""
         if not self.settings.offline:
             return None
-        return offline.send_zipped(self.session, self.place, seen, offline.packages(seen, self.settings, plan))
+        files = offline.packages(self.session, seen, self.settings, plan)
+        return offline.send_zipped(self.session, self.place, seen, files)
 
     def _run(
         self,
@@ -108,7 +111,7 @@ class _Converger:
         finally:
             self.session.forget()
         if result.status not in ("ok", "unverified"):
-            raise _explain(result, plan, "The environment could not be installed")
+            raise _explain(result, seen, plan, "The environment could not be installed")
         self.session.acted = True
         return result
 

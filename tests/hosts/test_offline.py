@@ -13,6 +13,7 @@ from tests.index import CPU, IsolatedHost, Lab
 from tests.lab import ENV
 from tests.nvidia.downloads import supplied
 from tests.windows import PYTHON, ROOT
+from tfgpu.runtime import cache, store
 
 
 @pytest.fixture
@@ -54,6 +55,33 @@ def test_an_install_and_a_repair_come_from_the_cache(host, index, tmp_path):  # 
         run = lab.deploy(host, **settings)
     assert run.expect("changed") and "sending 1 package " in run.output
     assert (versions(host, "tensorflow", "helper"), leftovers(host)) == (["2.19.1", "1.0"], "")
+
+
+@pytest.mark.full
+def test_a_repair_takes_the_installed_file_and_no_namesake(new_host, index, tmp_path):  # noqa: F811
+    lab, host, settings = Lab(tmp_path, index), index.serve(new_host()), {"tensorflow": "2.19", **CPU}
+    entries, damage = [host.entry(offline=True, **settings)], f"rm {ENV}/lib/*/site-packages/helper.py"
+    lab.deploy(host, **settings).expect("changed")
+    lab.tfgpu("fetch", entries)
+    for sha256 in ("0" * 64, "f" * 64):
+        namesake = store.path("helper-1.0-py3-none-any.whl", sha256)
+        namesake.parent.mkdir()
+        namesake.write_bytes(b"from another index")
+    host.sh(damage)
+    with unplugged(index):
+        lab.deploy(host, offline=True, **settings).expect("changed")
+
+    index.add("helper", "1.0", {"helper.py": "VERSION = 'swapped'\n"})
+    for kept in cache.folder().glob("packages/*/helper-1.0-*"):
+        kept.unlink()
+    assert "another file than was installed, of helper 1.0" in lab.tfgpu("fetch", entries, status=1)
+    host.sh(damage)
+    lab.deploy(host, offline=True, **settings).error("refused", "not-fetched")
+    record = "/opt/tfgpu/generations/tf/1/tfgpu.json"
+    assert f"delete {record}" in lab.deploy(host, **settings).error("failed", "checksum-mismatch")
+    host.sh(f"rm {record}")
+    lab.deploy(host, **settings).expect("changed")
+    assert host.sh(f"{ENV}/bin/python -c 'import helper; print(helper.VERSION)'", "lab") == "swapped"
 
 
 @pytest.mark.full

@@ -13,7 +13,7 @@ from tfgpu.findings import Finding, HostError, Refusal
 from tfgpu.observation import Observation
 from tfgpu.planner import Plan, pinning, supplies
 from tfgpu.report import redact
-from tfgpu.runtime import fleet, holds, locks, shell
+from tfgpu.runtime import fleet, holds, locks, offline, shell
 from tfgpu.runtime.session import Session
 from tfgpu.settings import Settings
 
@@ -27,6 +27,7 @@ class Sighting:
     seen: Observation
     conda: Mapping[str, list[str]]  # by folder, the packages that are there, as NAME-VERSION-BUILD
     held: Settings | None = None  # what a rollback holds it at
+    hashes: frozenset[str] = frozenset()  # of the files that its generation may be repaired from
 
     @property
     def label(self) -> str:
@@ -88,8 +89,8 @@ def _sight(session: Session, settings: Settings) -> Sighting:
     with contextlib.suppress(Refusal):
         wanted = locks.apply(session, settings)
         held = None if (kept := holds.apply(session, wanted)) is wanted else kept
-    conda = _conda(session, seen, settings, plan)
-    return Sighting(session.host.name, settings, replace(seen, offers=session.offers), conda, held)
+    conda, hashes = _conda(session, seen, settings, plan), offline.recorded_hashes(session, seen)
+    return Sighting(session.host.name, settings, replace(seen, offers=session.offers), conda, held, hashes)
 
 
 def look(inventory: str) -> Lab:

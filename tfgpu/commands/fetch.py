@@ -15,7 +15,7 @@ from tfgpu.findings import HostError, Refusal
 from tfgpu.observation import UNFINISHED, Observation
 from tfgpu.pins import Files, Pins
 from tfgpu.planner import Plan, added, driver_faults, driver_offers, pinning, supplies
-from tfgpu.planner.environment import Build
+from tfgpu.planner.environment import Build, other_file
 from tfgpu.runtime import cache, channels, fleet, index, lockfile, locks, offline, prefixes, store, tools
 from tfgpu.settings import Settings
 
@@ -71,13 +71,15 @@ class _Fetcher:
         carried = self._carried(each, stack, plan, work) if isinstance(work, Build) and work.carried else {}
         self._download(each, plan, {**stack.wheels, **carried})
 
-    def _in_use(self, each: Sighting, settings: Settings, plan: Plan) -> None:
+    def _in_use(self, each: Sighting, plan: Plan) -> None:
         """A repair puts back what the generation has, which may be other than what a new one would get."""
         seen, generation = each.seen, each.seen.environment.generation
         if generation is None or generation.python != plan.stack.python:
             return
-        known, unknown = offline.in_use(seen, replace(settings, pins=None), plan.stack.python, generation.lock)
-        self._download(each, plan, {**known, **index.files(_target(seen, plan.stack.python), unknown, say)})
+        known, unknown = offline.in_use(seen, each.hashes, plan.stack.python, generation.lock)
+        offered = index.files(_target(seen, plan.stack.python), unknown, say)
+        same = {name: sha256 for name, sha256 in offered.items() if sha256 in each.hashes}
+        self._download(each, plan, {**known, **same})
         if generation.conda and plan.generation.conda and seen.system.platform == "linux":
             there, contents = each.conda.get(generation.path, []), plan.generation.conda
             kept = store.listing(lambda name: pins.conda_stem(name) in there)
@@ -85,6 +87,9 @@ class _Fetcher:
             ours = pins.conda_versions(self.solved[repr(offline.conda_note(seen, contents.specs, contents.channel))])
             lacking = [stem for stem in there if stem.rsplit("-", 2)[0] in ours and stem not in sound]
             channels.download(contents.channel, seen.system, dict.fromkeys(lacking), say)
+        if others := sorted(unknown.keys() - pins.versions_of(same)):
+            names = ", ".join(f"{name} {unknown[name]}" for name in others)
+            raise other_file(seen, f"The controller's index has another file than was installed, of {names}.")
 
     def _prefixes(self, each: Sighting, settings: Settings, plans: Sequence[Plan]) -> None:
         plan, channel, system = plans[0], settings.conda_channel, each.seen.system
@@ -130,10 +135,10 @@ class _Fetcher:
         if settings.pins:
             self._locked(each, settings.pins, plans[0])
         self._prefixes(each, settings, plans)
+        self._artifacts(each, settings, plans)
         # One that is about to be replaced is no reason to fail.
         with contextlib.suppress(*[Refusal] * isinstance(plans[0].work, Build)):
-            self._in_use(each, settings, plans[0])
-        self._artifacts(each, settings, plans)
+            self._in_use(each, plans[0])
 
 
 def _resolved(lab: Lab) -> Sequence[Pins]:

@@ -214,6 +214,17 @@ def _repair(
     return repair, changes
 
 
+def other_file(seen: Observation, message: str) -> Refusal:
+    """For a repair whose package is not the one that the generation was built from."""
+    assert seen.environment.generation
+    record = seen.system.join(seen.environment.generation.path, "tfgpu.json")
+    fix = (
+        "Have the index offer the installed file again. Or, if you trust the new one, run `tfgpu lock --upgrade` if "
+        f"there is a lock, and delete {record}: the next deploy builds the environment anew."
+    )
+    return Refusal("checksum-mismatch", message, fix)
+
+
 def still_damaged(work: Repair, changes: Iterable[Change]) -> Failure:
     left = "; ".join(change.observed for change in changes if change.component == "environment")
     return Failure(

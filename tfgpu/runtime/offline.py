@@ -2,7 +2,7 @@
 
 import tempfile
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tfgpu import catalog, pins
@@ -54,7 +54,18 @@ def carried(settings: Settings, work: Build) -> Files:
     return _recalled(carried_note(settings.pins, work), f"what was added to the environment ({names})")
 
 
-def in_use(seen: Observation, settings: Settings, python: str, names: Iterable[str]) -> tuple[Files, dict[str, str]]:
+def recorded_hashes(session: Session, seen: Observation) -> frozenset[str]:
+    """Those in the generation's own lock: a repair takes no other file. A look leaves them out, for they are many."""
+    if seen.environment.generation is None:
+        return frozenset()
+    lock = seen.system.join(seen.environment.generation.path, "requirements.lock")
+    lines = session.dialect.run(session.host, session.dialect.compose({"lock": lock}, "locked_hashes.sh"))
+    return frozenset(line.split()[-1] for line in lines if line.startswith("tfgpu hash "))
+
+
+def in_use(
+    seen: Observation, hashes: Container[str], python: str, names: Iterable[str]
+) -> tuple[Files, dict[str, str]]:
     """The files of these packages of the generation, and the versions of those that have none in the cache."""
     generation = seen.environment.generation
     assert generation
@@ -67,17 +78,15 @@ def in_use(seen: Observation, settings: Settings, python: str, names: Iterable[s
         name, version = pins.identity(filename)
         return name in wanted and parse(version) == parse(wanted[name])
 
-    locked = settings.pins.wheels if settings.pins else None
-    known = {name: sha256 for name, sha256 in locked.items() if is_wanted(name)} if locked else store.listing(is_wanted)
-    files = pinning.best_files(known, python, seen)
+    files = pinning.best_files(store.listing(is_wanted, hashes), python, seen)
     return files, {name: wanted[name] for name in wanted.keys() - pins.versions_of(files)}
 
 
-def packages(seen: Observation, settings: Settings, plan: Plan) -> Files:
+def packages(session: Session, seen: Observation, settings: Settings, plan: Plan) -> Files:
     """The Python packages that the plan's work installs. Raises Refusal unless the cache has them all."""
     work, stack, python = plan.work, settings.pins, plan.stack.python
     if isinstance(work, Repair):
-        files, unknown = in_use(seen, settings, python, work.reinstall)
+        files, unknown = in_use(seen, recorded_hashes(session, seen), python, work.reinstall)
         if unknown:
             raise cache.lacks(", ".join(f"{name} {version}" for name, version in sorted(unknown.items())))
     elif work and stack and stack.wheels is not None:
@@ -149,7 +158,7 @@ def check(session: Session, seen: Observation, settings: Settings, plan: Plan) -
     """Refuse a plan that would have to ask any index, before its first change."""
     check_reach(seen, plan)
     if plan.work:
-        packages(seen, settings, plan)
+        packages(session, seen, settings, plan)
     due = [each for each in supplies.prefixes(seen, settings, plan) if each.due]
     if seen.system.platform == "windows":
         _check_windows(session, settings, plan, due)

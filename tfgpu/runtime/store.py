@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache as once
 from pathlib import Path
 
@@ -32,9 +32,11 @@ def lacking(wanted: Files) -> dict[str, str]:
     return {name: sha256 for name, sha256 in wanted.items() if not is_sound(path(name, sha256), sha256)}
 
 
-def listing(is_wanted: Callable[[str], bool]) -> dict[str, str]:
+def listing(is_wanted: Callable[[str], bool], among: Container[str] | None = None) -> dict[str, str]:
+    """Several files may have one name. `among` has the hashes of those that will do."""
     kept = (file for file in sorted(cache.folder().glob("packages/*/*")) if file.suffix not in (".part", ".lock"))
-    return {file.name: file.parent.name for file in kept if is_wanted(file.name)}
+    fitting = (file for file in kept if among is None or file.parent.name in among)
+    return {file.name: file.parent.name for file in fitting if is_wanted(file.name)}
 
 
 def _note(subject: object) -> Path:
