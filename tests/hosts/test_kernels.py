@@ -223,7 +223,13 @@ spyder = subprocess.Popen(["spyder"], env={**os.environ, **quiet}, start_new_ses
 deadline = time.monotonic() + 300
 while not os.path.exists(answer) and spyder.poll() is None and time.monotonic() < deadline:
     time.sleep(1)
-time.sleep(1)
+# Spyder rewrites its settings in place, so it is not killed with one of those files open.
+while True:
+    time.sleep(1)
+    os.killpg(spyder.pid, signal.SIGSTOP)
+    if ".ini" not in subprocess.check_output(["ls", "-l", f"/proc/{spyder.pid}/fd"], text=True):
+        break
+    os.killpg(spyder.pid, signal.SIGCONT)
 os.killpg(spyder.pid, signal.SIGKILL)
 spyder.wait()
 print(open(answer).read())
