@@ -130,14 +130,7 @@ DRIFTS = {
 }
 
 
-QUICK = (
-    "truncated library",
-    "other numpy",
-    "overwritten wheel",
-    "removed hook",
-    "edited profile",
-    "deleted interpreter",
-)
+QUICK = ("truncated library", "overwritten wheel", "removed hook", "edited profile", "deleted interpreter")
 
 
 @pytest.mark.parametrize("drift", [*QUICK, *full(*(drift for drift in DRIFTS if drift not in QUICK))])

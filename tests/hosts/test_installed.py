@@ -33,6 +33,7 @@ def test_the_wheel_holds_every_file_of_the_tree(clone, wheel):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
 
 
+@pytest.mark.full
 def test_three_hosts_from_a_wheel_and_then_a_repair_from_git(new_host, wheel, clone, tmp_path_factory):
     """The host that converges has no sudo."""
     good, refused = new_host(), new_host()

@@ -2,6 +2,8 @@
 
 import hashlib
 
+import pytest
+
 from tests import wheels
 from tests.lab import ENV
 
@@ -14,6 +16,7 @@ def supply(folder, version, text):
     return {"artifacts": {"tensorflow": wheel}, "require_gpu": False, "verify": "off"}
 
 
+@pytest.mark.full
 def test_it_is_installed_repaired_and_replaced(new_host, controller, tmp_path):
     host, settings = new_host(), supply(tmp_path, "2.19.1+lab", "first")
 

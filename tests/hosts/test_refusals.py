@@ -69,6 +69,7 @@ def test_a_python_that_was_brought_only_to_be_refused_is_taken_back(new_host, co
     refusal(host, controller, "index-unreachable", require_gpu=False)
 
 
+@pytest.mark.full
 def test_an_unreachable_conda_channel(new_host, controller):
     host = new_host(RTX_4090)
     host.write("/etc/conda/.condarc", "channel_alias: http://127.0.0.1:9\nremote_max_retries: 0\n")

@@ -120,6 +120,7 @@ def test_the_network_repository(new_host, controller, nvidia, server):
     check_repairs(host, controller, settings)
 
 
+@pytest.mark.full
 def test_local_repositories_in_wsl(new_host, controller, nvidia, tmp_path):
     host = new_host(("10de:2684", "--driver", "560.94", "--cuda", "12.6"))
     host.become_wsl()

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.lab import RTX_4090
+from tests.lab import RTX_4090, full
 from tests.nvidia.downloads import NOWHERE, PREFIX, supplied
 
 
@@ -163,7 +163,7 @@ def test_packages_that_would_harm_the_host_are_refused_and_broken_ones_mended(ne
         ("old.sources", "Types: deb\nURIs: {}\nSuites: /\nEnabled: yes\n"),
     ],
 )
-@pytest.mark.parametrize("with_keyring", [False, True])
+@pytest.mark.parametrize("with_keyring", [True, *full(False)])
 def test_the_retired_key_and_a_second_entry(
     new_host, controller, nvidia, server, from_repository, name, entry, with_keyring
 ):
